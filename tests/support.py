@@ -46,12 +46,15 @@ class ModelServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.script = copy_last_example
         self.requests = []
+        self.heads = []
         self.keys = set()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def plays(self, *replies):
@@ -74,6 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
+        self.server.heads.append((self.path, {k.lower(): v for k, v in self.headers.items()}))
         self.server.keys.add(self.headers["x-api-key"] or self.headers["Authorization"][7:])
         reply = self.server.script(body)
         if isinstance(reply, Trickle):

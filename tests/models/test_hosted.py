@@ -204,7 +204,7 @@ def test_a_server_that_is_down_is_named(connect):
 
 
 def test_a_cap_on_time_cuts_a_call_short(connect, server):
-    connect()  # loads the SDK before the clock starts
+    connect()  # loads the client before the clock starts
     server.plays(Trickle())
     with pytest.raises(BudgetSpent, match="minutes"):
         ask(connect(Wallet(Budget(minutes=0.01))))

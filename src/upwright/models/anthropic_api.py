@@ -1,35 +1,37 @@
 """Anthropic's Messages API."""
 
 import json
+import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import reduce
 from typing import Any
-
-from anthropic import AsyncAnthropic, transform_schema
-from anthropic.types import Message
 
 from upwright.core.chat import Json, Reply, Request, ToolCall
 from upwright.core.errors import BadInput
 from upwright.core.identity import digest
 from upwright.models import constraints
-from upwright.models.hosted import HostedEndpoint
+from upwright.models.address import Address, custom_headers
+from upwright.models.hosted import HostedEndpoint, counted, of_type
 from upwright.models.settings import ModelSettings
+
+_VERSION = "2026-10-21"
 
 
 class AnthropicEndpoint(HostedEndpoint):
+    PATH = "v1/messages"
     OPTIONAL = ("temperature",)
 
     def __init__(self, model: str, settings: ModelSettings, url: str | None, key: str) -> None:
-        super().__init__(model, settings)
         if not key and not url:
             raise BadInput(f"anthropic:{model} needs a key. Set ANTHROPIC_API_KEY.")
-        self._client = AsyncAnthropic(
-            base_url=url, api_key=key or "none", max_retries=0, timeout=None
-        )
+        headers = {"authorization": f"Bearer {key or 'none'}", "anthropic-version": _VERSION}
+        if not url:
+            headers |= custom_headers("ANTHROPIC_CUSTOM_HEADERS")
+        url = url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        super().__init__(model, settings, Address(url, headers))
 
     def _body(self, request: Request) -> dict[str, Any]:
-        if not (config := _output_config(constraints.reply_schema(request))):
+        if not (config := _output_config(request)):
             request = constraints.only_in_words(request)
         system = "\n\n".join(m["content"] for m in request.messages if m["role"] == "system")
         body = {
@@ -42,40 +44,50 @@ class AnthropicEndpoint(HostedEndpoint):
         }
         return {**body, "messages": list(_messages(request, _opening(body)))}
 
-    async def _send(self, body: dict[str, Any]) -> Reply:
-        # The SDK has no parameter for temperature, which only some models still take.
-        message = await self._client.messages.create(
-            model=self._model, messages=[], max_tokens=1, extra_body=body
-        )
+    def _reply(self, answer: Json, body: Json) -> Reply:
+        ending, usage = answer.get("stop_reason"), answer["usage"]
         # The API says to discard such a reply. An empty one is paid for, and asked again.
-        blocks = [] if message.stop_reason == "schema_enforcement_failed" else message.content
-        usage = message.usage
-        read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-        cut_off = message.stop_reason in ("max_tokens", "model_context_window_exceeded")
-        calls = [ToolCall(it.id, it.name, it.input) for it in blocks if it.type == "tool_use"]
-        if cut_off and calls and blocks[-1].type == "tool_use":
+        blocks = [] if ending == "schema_enforcement_failed" else answer["content"]
+        read = counted(usage, "cache_read_input_tokens")
+        written = counted(usage, "cache_creation_input_tokens")
+        cut_off = ending in ("max_tokens", "model_context_window_exceeded")
+        calls = [ToolCall(it["id"], it["name"], it["input"]) for it in of_type(blocks, "tool_use")]
+        if cut_off and calls and blocks[-1]["type"] == "tool_use":
             # What there is of its arguments is valid JSON, and would pass for the whole.
             last = calls.pop()
             calls.append(ToolCall(last.id, last.name, {"invalid": json.dumps(last.arguments)}))
         return Reply(
-            text="".join(block.text for block in blocks if block.type == "text"),
+            text="".join(block["text"] for block in of_type(blocks, "text")),
             tool_calls=tuple(calls),
-            reasoning="".join(block.thinking for block in blocks if block.type == "thinking"),
+            reasoning="".join(block["thinking"] for block in of_type(blocks, "thinking")),
             cut_off=cut_off,
-            declined=message.stop_reason == "refusal",
-            input_tokens=usage.input_tokens + read + written,
+            declined=ending == "refusal",
+            input_tokens=int(usage["input_tokens"]) + read + written,
             cached_tokens=read,
             cache_write_tokens=written,
-            output_tokens=usage.output_tokens,
-            echo=_echo(message, body) if calls else None,
+            output_tokens=int(usage["output_tokens"]),
+            echo=_echo(blocks, body) if calls else None,
         )
 
 
-def _output_config(schema: Json | None) -> Json | None:
-    if schema and constraints.names_every_field(schema):
-        with suppress(ValueError, TypeError, AttributeError, RecursionError):
-            return {"format": {"type": "json_schema", "schema": transform_schema(dict(schema))}}
-    return None
+def _output_config(request: Request) -> Json | None:
+    schema = _expressed(request)
+    return schema and {"format": {"type": "json_schema", "schema": schema}}
+
+
+def _expressed(request: Request) -> Json | None:
+    """The request's constraint as a schema that the API takes, if there is one."""
+    schema = constraints.reply_schema(request)
+    if not (schema and constraints.names_every_field(schema)):
+        return None
+    if request.choices:
+        return {**schema, "properties": {"answer": {"enum": list(request.choices)}}}
+    from anthropic import transform_schema  # this takes seconds
+
+    try:
+        return transform_schema(dict(schema))
+    except ValueError, TypeError, AttributeError, RecursionError:
+        return None
 
 
 def _tool(tool: Json) -> Json:
@@ -90,10 +102,10 @@ def _opening(body: Json) -> str:
     return digest(body.get("system"), body.get("tools"))
 
 
-def _echo(message: Message, body: Json) -> Json | None:
-    if all(block.type in ("text", "tool_use") for block in message.content):
+def _echo(content: list[Json], body: Json) -> Json | None:
+    if all(block["type"] in ("text", "tool_use") for block in content):
         return None
-    blocks = [it.to_dict() for it in message.content if it.type != "text" or it.text.strip()]
+    blocks = [it for it in content if it["type"] != "text" or it["text"].strip()]
     return {"content": blocks, "after": reduce(digest, body["messages"], _opening(body))}
 
 

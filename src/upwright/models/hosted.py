@@ -1,20 +1,18 @@
-"""What the hosted APIs have in common: a deadline on the whole request, and what errors mean."""
+"""What the hosted APIs have in common: one try at a request, and what its errors mean."""
 
-import asyncio
 import re
-import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any, ClassVar
 
 from upwright.core.chat import Json, Reply, Request
 from upwright.core.errors import Broken, Refused, Unverified, UpwrightError
 from upwright.core.secrets import redact
 from upwright.core.text import one_line
+from upwright.models.address import Address, Rejected, Unanswered
 from upwright.models.constraints import only_in_words
 from upwright.models.settings import ModelSettings
 
@@ -53,11 +51,13 @@ class Outage(Unverified):
 class HostedEndpoint(ABC):
     """One address of a hosted API. It makes one try; the pool decides about the next."""
 
+    PATH: ClassVar[str]
     OPTIONAL: ClassVar[tuple[str, ...]]
     """Fields that some models refuse, and that a request can do without."""
 
-    def __init__(self, model: str, settings: ModelSettings) -> None:
+    def __init__(self, model: str, settings: ModelSettings, address: Address) -> None:
         self._model = model
+        self._address = address
         self._settings = settings
         self._refused: frozenset[str] = frozenset()
 
@@ -66,7 +66,8 @@ class HostedEndpoint(ABC):
         """The request in this API's shape."""
 
     @abstractmethod
-    async def _send(self, body: dict[str, Any]) -> Reply: ...
+    def _reply(self, answer: Json, body: Json) -> Reply:
+        """What the API's answer to `body` says."""
 
     def complete(self, request: Request) -> Reply:
         body = {
@@ -75,23 +76,25 @@ class HostedEndpoint(ABC):
             if value is not None and name not in self._refused
         }
         deadline = min(self._settings.deadline_seconds, request.seconds_left())
-        # An SDK's own timeout starts again with every byte, so a trickle would never meet it.
-        sending = asyncio.wait_for(self._send(_merged(body, self._settings.extra)), deadline)
+        sent = _merged({"model": self._model, **body}, self._settings.extra)
         try:
-            return asyncio.run_coroutine_threadsafe(sending, _event_loop()).result()
+            return self._reply(self._address.post(self.PATH, sent, deadline), sent)
         except TimeoutError:
             message = f"{self._model} gave no whole reply within {deadline:g} s"
             raise Outage(message, timed_out=True) from None
-        except UpwrightError:
-            raise
-        except Exception as error:
+        except Unanswered as error:
+            raise Outage(self._describe(error)) from None
+        except Rejected as error:
             if plainer := self._plainer(request, body, error):
                 return self.complete(plainer)
             raise self._meaning_of(error) from None
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            odd = f"the reply is not in the API's form ({type(error).__name__}: {error})"
+            raise Outage(self._describe(odd)) from None
 
-    def _plainer(self, request: Request, body: Json, error: Exception) -> Request | None:
+    def _plainer(self, request: Request, body: Json, error: Rejected) -> Request | None:
         """What to send next, if the model objects to something that a request can do without."""
-        if getattr(error, "status_code", 0) not in (400, 422):
+        if error.status not in (400, 422):
             return None
         said = str(error)
         if _NOT_TAKEN.search(said):
@@ -107,15 +110,11 @@ class HostedEndpoint(ABC):
             return replace(request, messages=plain)
         return None
 
-    def _meaning_of(self, error: Exception) -> UpwrightError:
-        cause = f" ({error.__cause__})" if error.__cause__ else ""
-        message = f"{self._model}: {one_line(redact(f'{error}{cause}'), 400)}"
-        response = getattr(error, "response", None)
-        status = getattr(error, "status_code", 0)
-        if response is None and (url := getattr(getattr(error, "request", None), "url", None)):
-            return Outage(f"{message} at {url.netloc.decode()}")
-        if response is None or status < 400:
-            return Outage(message)
+    def _describe(self, error: object) -> str:
+        return f"{self._model}: {one_line(redact(str(error)), 400)}"
+
+    def _meaning_of(self, error: Rejected) -> UpwrightError:
+        message, status = self._describe(error), error.status
         if _NO_CREDIT.search(said := str(error)):
             return Broken(message)
         invalid = status in (400, 422)
@@ -126,8 +125,17 @@ class HostedEndpoint(ABC):
         if invalid and not _NO_ACCESS.search(message):
             return Refused(message)
         if status >= 500 or status in (408, 409, 429, 499):
-            return Outage(message, retry_after=_retry_after(response.headers))
+            return Outage(message, retry_after=_retry_after(error.headers))
         return Broken(message)
+
+
+def counted(usage: Json | None, name: str) -> int:
+    """A count of tokens. Servers leave out what they do not count, or send null."""
+    return int((usage or {}).get(name) or 0)
+
+
+def of_type(parts: Iterable[Json], kind: str) -> list[Json]:
+    return [part for part in parts if part.get("type") == kind]
 
 
 def _merged(body: Json, extra: Json) -> dict[str, Any]:
@@ -151,18 +159,3 @@ def _retry_after(headers: Mapping[str, str]) -> float:
         return parsedate_to_datetime(asked).timestamp() - time.time()
     except ValueError:
         return 0
-
-
-_starting = threading.Lock()
-
-
-def _event_loop() -> asyncio.AbstractEventLoop:
-    with _starting:
-        return _start_loop()
-
-
-@cache
-def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="upwright-http", daemon=True).start()
-    return loop

@@ -4,12 +4,11 @@ import json
 import os
 from typing import Any
 
-from openai import AsyncOpenAI
-
 from upwright.core.chat import Json, Reply, Request
 from upwright.core.errors import BadInput, Broken, Refused
 from upwright.models import constraints
-from upwright.models.hosted import HostedEndpoint, Outage
+from upwright.models.address import Address, custom_headers
+from upwright.models.hosted import HostedEndpoint, Outage, counted, of_type
 from upwright.models.replies import tool_call
 from upwright.models.responses_api import ResponsesEndpoint
 from upwright.models.settings import ModelSettings
@@ -20,15 +19,16 @@ _ECHOED = ("reasoning_content", "reasoning", "reasoning_details", "extra_content
 
 
 class OpenAIEndpoint(HostedEndpoint):
+    PATH = "chat/completions"
     OPTIONAL = ("max_tokens", "temperature", "stop", "seed")
 
     def __init__(self, model: str, settings: ModelSettings, url: str | None, key: str) -> None:
-        super().__init__(model, settings)
-        url = url or os.environ.get("OPENAI_BASE_URL") or None
+        headers = {"authorization": f"Bearer {key or 'none'}", **({} if url else _account())}
+        url = url or os.environ.get("OPENAI_BASE_URL")
         if not key and not url:
             raise BadInput(f"openai:{model} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server.")
-        self._client = AsyncOpenAI(base_url=url, api_key=key or "none", max_retries=0, timeout=None)
-        if self._client.base_url.host == "api.openai.com":
+        super().__init__(model, settings, Address(url or "https://api.openai.com/v1", headers))
+        if self._address.url.host == "api.openai.com":
             self._refused = frozenset({"max_tokens"})
         self._responses: ResponsesEndpoint | None = None
 
@@ -40,7 +40,7 @@ class OpenAIEndpoint(HostedEndpoint):
                 # The newer reasoning models take tools only there, and a few take nothing here.
                 if "v1/responses" not in str(error):
                     raise
-                self._responses = ResponsesEndpoint(self._model, self._settings, self._client)
+                self._responses = ResponsesEndpoint(self._model, self._settings, self._address)
         return self._responses.complete(request)
 
     def _body(self, request: Request) -> dict[str, Any]:
@@ -58,46 +58,50 @@ class OpenAIEndpoint(HostedEndpoint):
             "tools": [_tool(tool) for tool in request.tools] or None,
         }
 
-    async def _send(self, body: dict[str, Any]) -> Reply:
-        # The SDK walks named arguments against its types, message by message, but not the extras.
-        completion: Any = await self._client.chat.completions.create(
-            model=self._model, messages=[], extra_body=body
-        )
-        if not getattr(completion, "choices", None):
+    def _reply(self, answer: Json, body: Json) -> Reply:
+        if not answer.get("choices"):
             raise Outage(f"{self._model} sent something that is no chat completion")
-        choice, usage = completion.choices[0], completion.usage
-        message = choice.message
-        if choice.finish_reason == "error":
+        choice, usage = answer["choices"][0], answer.get("usage") or {}
+        if (ending := choice.get("finish_reason")) == "error":
             raise Outage(f"{self._model} failed in the middle of its reply")
-        said = message.to_dict(warnings=False)
+        said = choice["message"]
         text, calls = _text(said.get("content")), said.get("tool_calls") or []
         thought = said.get("reasoning_content") or said.get("reasoning")
-        details = usage and usage.prompt_tokens_details
+        details = usage.get("prompt_tokens_details")
         # A server that reports no usage must not be free, or a dollar cap would never bind.
-        read = (usage and usage.prompt_tokens) or len(json.dumps(body)) // 3
-        written = (usage and usage.completion_tokens) or len(text) // 3
+        read = counted(usage, "prompt_tokens") or len(json.dumps(body)) // 3
+        written = counted(usage, "completion_tokens") or len(text) // 3
         return Reply(
-            text=text or message.refusal or "",
+            text=text or said.get("refusal") or "",
             tool_calls=tuple(
                 tool_call(it.get("id"), it["function"]["name"], it["function"].get("arguments"))
                 for it in calls
             ),
             reasoning=thought if isinstance(thought, str) else "",
-            cut_off=choice.finish_reason == "length",
-            declined=choice.finish_reason == "content_filter" or bool(message.refusal),
+            cut_off=ending == "length",
+            declined=ending == "content_filter" or bool(said.get("refusal")),
             input_tokens=read,
-            cached_tokens=(details and details.cached_tokens) or 0,
-            cache_write_tokens=(details and details.cache_write_tokens) or 0,
+            cached_tokens=counted(details, "cached_tokens"),
+            cache_write_tokens=counted(details, "cache_write_tokens"),
             # Some servers count reasoning in the total alone, and bill it all the same.
-            output_tokens=max(written, ((usage and usage.total_tokens) or 0) - read),
+            output_tokens=max(written, counted(usage, "total_tokens") - read),
             echo=_echo([said, *calls]) if calls else None,
         )
+
+
+def _account() -> dict[str, str]:
+    """Like the usual key, these go only to the usual address."""
+    return {
+        "openai-organization": os.environ.get("OPENAI_ORG_ID", ""),
+        "openai-project": os.environ.get("OPENAI_PROJECT_ID", ""),
+        **custom_headers("OPENAI_CUSTOM_HEADERS"),
+    }
 
 
 def _text(content: str | list[Json] | None) -> str:
     """Mistral's reasoning models send a list of parts, with their thinking among them."""
     if isinstance(content, list):
-        return "".join(part["text"] for part in content if part.get("type") == "text")
+        return "".join(part["text"] for part in of_type(content, "text"))
     return content or ""
 
 

@@ -4,11 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from openai import AsyncOpenAI
-
 from upwright.core.chat import Json, Reply, Request
 from upwright.models import constraints
-from upwright.models.hosted import HostedEndpoint, Outage
+from upwright.models.address import Address
+from upwright.models.hosted import HostedEndpoint, Outage, counted, of_type
 from upwright.models.replies import tool_call
 from upwright.models.settings import ModelSettings
 
@@ -17,15 +16,15 @@ _MOVED = {"reasoning_effort": ("reasoning", "effort"), "verbosity": ("text", "ve
 
 
 class ResponsesEndpoint(HostedEndpoint):
+    PATH = "responses"
     OPTIONAL = ("temperature",)
 
-    def __init__(self, model: str, settings: ModelSettings, client: AsyncOpenAI) -> None:
+    def __init__(self, model: str, settings: ModelSettings, address: Address) -> None:
         extra = dict(settings.extra)
         for name, (table, key) in _MOVED.items():
             if name in extra:
                 extra[table] = {key: extra.pop(name)}
-        super().__init__(model, settings.model_copy(update={"extra": extra}))
-        self._client = client
+        super().__init__(model, settings.model_copy(update={"extra": extra}), address)
 
     def _body(self, request: Request) -> dict[str, Any]:
         text = None
@@ -42,26 +41,25 @@ class ResponsesEndpoint(HostedEndpoint):
             "store": False,
         }
 
-    async def _send(self, body: dict[str, Any]) -> Reply:
-        response = await self._client.responses.create(model=self._model, extra_body=body)
-        if response.status not in ("completed", "incomplete") or not (usage := response.usage):
+    def _reply(self, answer: Json, body: Json) -> Reply:
+        status, usage = answer.get("status"), answer.get("usage")
+        if status not in ("completed", "incomplete") or not usage:
             raise Outage(f"{self._model} failed in the middle of its reply")
-        items, details = response.output, usage.input_tokens_details
-        parts = [part for item in items if item.type == "message" for part in item.content]
-        thoughts = [item for item in items if item.type == "reasoning"]
-        calls = [item for item in items if item.type == "function_call"]
-        why = response.incomplete_details and response.incomplete_details.reason
+        items, details = answer["output"], usage.get("input_tokens_details")
+        parts = [part for item in of_type(items, "message") for part in item["content"]]
+        thoughts, calls = of_type(items, "reasoning"), of_type(items, "function_call")
+        filtered = (answer.get("incomplete_details") or {}).get("reason") == "content_filter"
         return Reply(
-            text=response.output_text,
-            tool_calls=tuple(tool_call(it.call_id, it.name, it.arguments) for it in calls),
-            reasoning="\n\n".join(part.text for item in thoughts for part in item.summary),
-            cut_off=response.status == "incomplete" and why != "content_filter",
-            declined=why == "content_filter" or any(part.type == "refusal" for part in parts),
-            input_tokens=usage.input_tokens,
-            cached_tokens=details.cached_tokens or 0,
-            cache_write_tokens=details.cache_write_tokens or 0,
-            output_tokens=usage.output_tokens,
-            echo={"items": [item.to_dict() for item in items]} if calls and thoughts else None,
+            text="".join(part["text"] or "" for part in of_type(parts, "output_text")),
+            tool_calls=tuple(tool_call(it["call_id"], it["name"], it["arguments"]) for it in calls),
+            reasoning="\n\n".join(part["text"] for item in thoughts for part in item["summary"]),
+            cut_off=status == "incomplete" and not filtered,
+            declined=filtered or bool(of_type(parts, "refusal")),
+            input_tokens=int(usage["input_tokens"]),
+            cached_tokens=counted(details, "cached_tokens"),
+            cache_write_tokens=counted(details, "cache_write_tokens"),
+            output_tokens=int(usage["output_tokens"]),
+            echo={"items": items} if calls and thoughts else None,
         )
 
 

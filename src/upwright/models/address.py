@@ -1,0 +1,146 @@
+"""Posting JSON to a hosted API, from any thread.
+
+The providers' SDKs take four times the processor time for a call, and up to two seconds to import.
+"""
+
+import asyncio
+import atexit
+import json
+import os
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from upwright.core import secrets
+from upwright.core.chat import Json
+from upwright.core.errors import BadInput
+
+_QUIET_SECONDS = 60
+
+
+class Unanswered(Exception):
+    """No whole reply came."""
+
+
+class Rejected(Exception):
+    """The server answered with an error."""
+
+    def __init__(self, response: aiohttp.ClientResponse, content: bytes) -> None:
+        self.status, self.headers = response.status, response.headers
+        said = content.decode(errors="replace")
+        with suppress(ValueError):
+            said = str(json.loads(said))  # without JSON's escapes
+        if moved := self.headers.get("location"):
+            said = f"it has moved to {moved}"
+        super().__init__(f"Error code: {self.status} - {said}")
+
+
+class Address:
+    """Redirects are not followed, since the key would go along."""
+
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        self.url = _parsed(url, "The model's address")
+        self._headers = {"content-type": "application/json", "user-agent": "upwright"}
+        self._headers.update((name.lower(), value) for name, value in headers.items() if value)
+        if self.url.user:
+            self._headers.pop("authorization", None)
+        self._proxy = _proxy_for(self.url)
+        self._tls = _trusting_the_system() if self.url.scheme == "https" else True
+
+    def post(self, path: str, body: Json, seconds: float) -> Any:
+        """Raises `TimeoutError` unless the whole reply comes in time."""
+        url = self.url.joinpath(path).with_query(self.url.query)
+        with _starting:
+            loop, session = _start()
+        # A timeout on reading starts again with every byte, so a trickle would never meet it.
+        sending = asyncio.wait_for(self._send(session, url, json.dumps(body).encode()), seconds)
+        try:
+            response, content = asyncio.run_coroutine_threadsafe(sending, loop).result()
+        except aiohttp.ClientError as error:
+            raise Unanswered(f"no reply from {url.host_port_subcomponent}: {error}") from None
+        if response.status >= 300:
+            raise Rejected(response, content)
+        return json.loads(content)
+
+    async def _send(
+        self, session: aiohttp.ClientSession, url: URL, data: bytes
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
+        async with session.post(
+            url,
+            data=data,
+            headers=self._headers,
+            proxy=self._proxy,
+            ssl=self._tls,
+            allow_redirects=False,
+        ) as response:
+            return response, await response.read()
+
+
+def custom_headers(variable: str) -> dict[str, str]:
+    """From lines of `Name: value`, as the providers' SDKs take them."""
+    lines = (line.partition(":") for line in os.environ.get(variable, "").splitlines())
+    return {name.strip(): value.strip() for name, _, value in lines}
+
+
+def _parsed(text: str, what: str) -> URL:
+    with suppress(ValueError):
+        url = URL(text.strip())
+        secrets.notice(url.password or "")
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    shown = text.rpartition("@")[2]
+    raise BadInput(f"{what}, {shown!r}, must be a URL that starts with http:// or https://.")
+
+
+def _proxy_for(url: URL) -> URL | None:
+    """Once, where aiohttp would look for each request, and in another thread."""
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    return _parsed(proxy if "://" in proxy else f"http://{proxy}", "The environment's proxy")
+
+
+def _trusting_the_system() -> ssl.SSLContext:
+    if sys.platform == "darwin" and "SSL_CERT_FILE" not in os.environ:
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return ssl.create_default_context()
+
+
+def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A gateway drops a connection that stays silent while a model thinks."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    if sys.platform == "linux":
+        made.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _QUIET_SECONDS)
+    return made
+
+
+_starting = threading.Lock()
+
+
+@cache
+def _start() -> tuple[asyncio.AbstractEventLoop, aiohttp.ClientSession]:
+    async def new_session() -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+        )
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="upwright-http", daemon=True).start()
+    session = asyncio.run_coroutine_threadsafe(new_session(), loop).result()
+    atexit.register(lambda: asyncio.run_coroutine_threadsafe(session.close(), loop).result(1))
+    return loop, session
