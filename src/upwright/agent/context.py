@@ -31,7 +31,7 @@ class Host:
 
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
-        self._lines = channel.makefile("rb")
+        self._lines = open(channel.fileno(), "rb", 2**15, closefd=False)  # noqa: SIM115
         self._lock = threading.Lock()
 
     def receive(self) -> Any:

@@ -1,33 +1,56 @@
 """The program that runs a harness. This file runs inside the sandbox."""
 
-# The fork server loads what harnesses often import, so that no rollout waits for it.
-import collections  # noqa: F401
-import dataclasses  # noqa: F401
-import difflib  # noqa: F401
+import compileall
 import importlib
 import inspect
 import json
 import random
-import re  # noqa: F401
+import re
 import socket
-import statistics  # noqa: F401
 import sys
 import traceback
 from collections.abc import Callable
 from functools import partial
-from importlib.machinery import PathFinder
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from upwright.agent.context import ChatError, Context, Host, Record
 
+_SLOW_TO_IMPORT = ("asyncio", "difflib", "numpy", "statistics")
+"""Each makes every fork dearer, so it is loaded only for an agent that names it."""
+
 
 def prepare() -> Callable[[socket.socket], None]:
-    """Runs once, before the forks. It must import nothing from the agent's folder."""
+    """Runs once, before the forks. It must run nothing from the agent's folder."""
     home = f"{Path.cwd()}/"
-    PathFinder.find_spec("harness", [home[:-1]])  # lists the folder for every child
-    return partial(_serve, home, _Coverage(home))
+    source = b"".join(path.read_bytes() for path in Path().rglob("*.py") if path.is_file())
+    for name in _SLOW_TO_IMPORT:
+        if name.encode() in source:
+            importlib.import_module(name)
+    # A child that imports a faulty file reports it.
+    compileall.compile_dir(home, quiet=2, rx=re.compile(f"^{re.escape(home)}harness.py$"))
+    return partial(_serve, home, _harness(home), _Coverage(home))
+
+
+def _harness(home: str) -> Callable[[], ModuleType]:
+    """What imports the harness. All but running it is done here, once."""
+    loader = SourceFileLoader("harness", f"{home}harness.py")
+    try:
+        code, spec = loader.get_code("harness"), spec_from_loader("harness", loader)
+    except Exception:
+        return partial(importlib.import_module, "harness")
+    assert code and spec
+    module = module_from_spec(spec)
+
+    def run() -> ModuleType:
+        sys.modules["harness"] = module
+        exec(code, vars(module))
+        return module
+
+    return run
 
 
 class _Coverage:
@@ -51,13 +74,15 @@ class _Coverage:
         return sys.monitoring.DISABLE
 
 
-def _serve(home: str, coverage: _Coverage, channel: socket.socket) -> None:
+def _serve(
+    home: str, harness: Callable[[], ModuleType], coverage: _Coverage, channel: socket.socket
+) -> None:
     host = Host(channel)
     job = host.receive()
     sys.path.insert(0, home[:-1])
     random.seed(int.from_bytes(job["seed"].encode()))
     try:
-        solve = getattr(importlib.import_module("harness"), "solve", None)
+        solve = getattr(harness(), "solve", None)
         if not (job["task"] and _is_usual(solve)):
             _check(solve)
         coverage.is_on = True

@@ -5,15 +5,14 @@ asked and answers as the fork server is, and also says whether the child left an
 the host has the fork server end it all.
 """
 
-import compileall
 import ctypes
 import gc
-import importlib
 import json
 import os
 import pkgutil
 import signal
 import socket
+import stat
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +23,9 @@ from upwright.sandbox.interface import CONFINED
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+_libc = ctypes.PyDLL(None, use_errno=True)
+_prctl = _libc.prctl if sys.platform == "linux" else None
+_plain_fork = _libc.fork
 
 
 def main(control: socket.socket) -> None:
@@ -41,7 +42,7 @@ def main(control: socket.socket) -> None:
     control.sendall(b"{}\n")
     while descriptors := socket.recv_fds(control, 1, 3)[1]:
         channel, output, line = descriptors
-        if not (pid := os.fork()):
+        if not (pid := _fork()):
             control.close()
             os.close(line)
             _become_child(program, channel, output)
@@ -59,10 +60,13 @@ def _furnish(files: dict[str, str]) -> None:
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(text.encode(errors="surrogateescape"))
-    compileall.compile_dir(Path.cwd(), quiet=2)  # a child that imports a faulty file reports it
-    # It is slow to import, and doubles the cost of a fork.
-    if any("numpy" in text for text in files.values()):
-        importlib.import_module("numpy")
+
+
+def _fork() -> int:
+    """`os.fork` also repairs what other threads held. There are none, and it would cost a third."""
+    if (pid := int(_plain_fork())) < 0:
+        raise OSError(ctypes.get_errno(), "cannot fork")
+    return pid
 
 
 def _become_child(program: Callable[[socket.socket], None], channel: int, output: int) -> NoReturn:
@@ -94,22 +98,29 @@ class _Folder:
     """Times alone would miss a change within one tick of the clock, so contents count too."""
 
     def __init__(self) -> None:
-        self._was = {path: (_stamp(path), _contents(path)) for path in (Path(), *Path().rglob("*"))}
+        paths = map(str, (Path(), *Path().rglob("*")))
+        self._was = [(path, (it := _stamp(path)), _contents(path, *it[:2])) for path in paths]
 
     def is_as_it_was(self) -> bool:
         try:
             return all(
-                _stamp(path) == stamp and _contents(path) == contents
-                for path, (stamp, contents) in self._was.items()
+                _stamp(path) == stamp and _contents(path, *stamp[:2]) == contents
+                for path, stamp, contents in self._was
             )
         except OSError:
             return False
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.lstat()
-    return status.st_mode, status.st_ino, status.st_size, status.st_ctime_ns
+def _stamp(path: str) -> tuple[int, ...]:
+    status = os.lstat(path)
+    return status.st_mode, status.st_size, status.st_ino, status.st_ctime_ns
 
 
-def _contents(path: Path) -> object:
-    return {each.name for each in path.iterdir()} if path.is_dir() else path.read_bytes()
+def _contents(path: str, mode: int, size: int) -> object:
+    if stat.S_ISDIR(mode):
+        return set(os.listdir(path))  # noqa: PTH208
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, size)
+    finally:
+        os.close(descriptor)
