@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z`])|\n\s*\n|\n(?=\s*(?:[-*]|\d+
 
 @dataclass
 class Ledger:
-    requirements: list[str] = field(default_factory=list)
+    prompt: str = ""
     receipts: int = 0
     failed: int = 0
     unknown: int = 0
@@ -34,6 +34,11 @@ class Ledger:
     last_failure: str = ""
     reminded: bool = False
     """Whether the completion check has been made."""
+
+    @property
+    def requirements(self) -> list[str]:
+        parts = (" ".join(part.split()).lstrip("-*# ") for part in _SENTENCE_END.split(self.prompt))
+        return [part for part in parts if part][:MOST_REQUIREMENTS]
 
     @property
     def needs_check(self) -> bool:
@@ -71,8 +76,7 @@ class Ledger:
 
 def advanced(ledger: Ledger, event: Event) -> Ledger:
     if event.kind == "prompt":
-        parts = (" ".join(part.split()).lstrip("-*# ") for part in _SENTENCE_END.split(event.text))
-        return Ledger([part for part in parts if part][:MOST_REQUIREMENTS])
+        return Ledger(event.text)
     ledger.take(event)
     return ledger
 

@@ -36,8 +36,9 @@ class Work:
         self._matches, self._routed = [match for match in found if match.admitted], {}
 
     def record(self, event: Event) -> None:
-        output = clip(redact(event.output), MOST_OUTPUT)
-        event = replace(event, text=redact(event.text), output=output)
+        text, output = redact(event.text), clip(redact(event.output), MOST_OUTPUT)
+        if (text, output) != (event.text, event.output):
+            event = replace(event, text=text, output=output)
         with self._lock:
             self.events.append(event)
             self.ledger = advanced(self.ledger, event)

@@ -22,6 +22,7 @@ _QUIET_SECONDS = 20
 class Progress(Watcher):
     def __init__(self) -> None:
         self._console = Console(file=sys.stderr, soft_wrap=not sys.stderr.isatty())
+        self._is_live = self._console.is_terminal
         self._spinner = Spinner("dots")
         self._live = Live(
             self._spinner, console=self._console, transient=True, refresh_per_second=4
@@ -45,7 +46,7 @@ class Progress(Watcher):
 
     def stage(self, doing: str, rollouts: int | None = None) -> None:
         # The live line starts only now, so that it does not cover a download's own bar.
-        if self._console.is_terminal:
+        if self._is_live:
             self._live.start()
         self._doing, self._stage_size, self._stage_done = doing, rollouts, 0
         if doing == "search":
@@ -72,10 +73,13 @@ class Progress(Watcher):
         self._print(round_line(finished), style)
 
     def _show(self) -> None:
+        if not self._is_live and time.monotonic() - self._printed <= _QUIET_SECONDS:
+            return
         done = f" {self._stage_done}/{self._stage_size}" if self._stage_size else ""
         line = f"{self._doing}{done}{self._latest}; {spend_text(self._spend, self._cap)}"
-        self._spinner.text = Text(line)
-        if not self._console.is_terminal and time.monotonic() - self._printed > _QUIET_SECONDS:
+        if self._is_live:
+            self._spinner.text = Text(line)
+        else:
             self._print(f"  ... {line}")
 
     def _print(self, text: str, style: str = "") -> None:

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import select
-import selectors
 import signal
 import socket
 import time
@@ -41,22 +40,25 @@ class Confined:
         self._printed = 0
         self._last_words = b""
         self._requests: Listener | None = None
-        self._selector = selectors.PollSelector()
+        self._connect: Connect | None = None
+        self._sources = select.poll()
         for end in (self._channel, self._output):
-            self._selector.register(end, selectors.EVENT_READ)
+            self._sources.register(end, select.POLLIN)
 
     def start(
         self, hand_over: HandOver, terms: bytes = b"", connect: Connect | None = None
     ) -> None:
         """`terms` wait for its parent on the line."""
+        self._connect = connect
         try:
             try:
-                self._line.sendall(terms)
+                if terms:
+                    self._line.sendall(terms)
                 hand_over([end.fileno() for end in self._theirs])
             finally:
                 for end in self._theirs:
                     end.close()
-            self._wait_until_confined(connect)
+            self._wait_until_confined()
         except (OSError, Stopped) as error:
             self.close()
             raise Unverified(f"the sandbox did not start: {error}") from None
@@ -67,30 +69,33 @@ class Confined:
     def pass_on(self, descriptors: list[int]) -> None:
         socket.send_fds(self._channel, [b"."], descriptors)
 
-    def _wait_until_confined(self, connect: Connect | None) -> None:
-        self._channel.settimeout(START_SECONDS)
+    def _wait_until_confined(self) -> None:
+        if not _is_ready(self._channel, select.POLLIN, START_SECONDS):
+            raise TimeoutError("timed out")
         said, descriptors, _, _ = socket.recv_fds(self._channel, len(CONFINED), 1)
         if said != CONFINED:
             self._output.settimeout(START_SECONDS)
-            while self._output in {key.fileobj for key in self._selector.get_map().values()}:
-                self._read_output()
+            while self._read_output():
+                pass
             self._explain_end()
         if descriptors:
             from seccompy.notify import Listener
 
             self._requests = Listener(descriptors[0])
-            self._selector.register(self._requests, selectors.EVENT_READ, connect)
+            self._sources.register(self._requests, select.POLLIN)
 
     def send(self, message: dict[str, Any]) -> None:
-        started = time.monotonic()
-        self._channel.settimeout(max(self._seconds_left, 0.001))
-        try:
-            self._channel.sendall(json.dumps(message).encode() + b"\n")
-        except TimeoutError:
-            raise self._out_of_time() from None
-        except OSError:
-            self._explain_end()
-        self._seconds_left -= time.monotonic() - started
+        deadline = time.monotonic() + self._seconds_left
+        left = memoryview(json.dumps(message).encode() + b"\n")
+        while left:
+            try:
+                left = left[self._channel.send(left, socket.MSG_DONTWAIT) :]
+            except BlockingIOError:
+                if not _is_ready(self._channel, select.POLLOUT, deadline - time.monotonic()):
+                    raise self._out_of_time() from None
+            except OSError:
+                self._explain_end()
+        self._seconds_left = deadline - time.monotonic()
 
     def receive(self) -> dict[str, Any]:
         deadline = time.monotonic() + self._seconds_left
@@ -98,13 +103,18 @@ class Confined:
             wait = deadline - time.monotonic()
             if wait <= 0:
                 raise self._out_of_time()
-            ready = {key.fileobj: key.data for key, _ in self._selector.select(wait)}
-            if self._output in ready:
+            ready = dict(self._sources.poll(1000 * wait))
+            if self._output.fileno() in ready:
                 self._read_output()
-            elif self._channel in ready:
+            elif self._channel.fileno() in ready:
                 self._read_channel()
-            elif self._requests and self._requests in ready:
-                self._give_socket(self._requests, ready[self._requests])
+            # A hang-up is reported too, and reading would then block for ever.
+            elif (
+                self._requests
+                and self._connect
+                and any(it & select.POLLIN for it in ready.values())
+            ):
+                self._give_socket(self._requests, self._connect)
         self._seconds_left = deadline - time.monotonic()
         line, self._incoming = self._incoming[:end], self._incoming[end + 1 :]
         with suppress(ValueError, RecursionError):
@@ -113,11 +123,6 @@ class Confined:
         raise Stopped("the agent wrote something else to its channel", "exception")
 
     def _give_socket(self, requests: Listener, connect: Connect) -> None:
-        # A selector reports a hang-up as data too, and reading would then block for ever.
-        poll = select.poll()
-        poll.register(requests, select.POLLIN)
-        if not any(events & select.POLLIN for _, events in poll.poll(0)):
-            return
         with suppress(OSError):  # the process that asked may have ended since
             request = requests.recv()
             try:
@@ -130,18 +135,20 @@ class Confined:
             else:
                 requests.respond(request.id, val=number)
 
-    def _read_output(self) -> None:
+    def _read_output(self) -> bool:
+        """False at its end."""
         if not (data := self._output.recv(2**16)):
-            self._selector.unregister(self._output)
+            self._sources.unregister(self._output)
         self._printed += len(data)
         self._last_words = (self._last_words + data)[-400:]
         if self._printed > self._most:
             raise Stopped(f"the agent printed more than {self._limits.output_mb:g} MB", "limit")
+        return bool(data)
 
     def _read_channel(self) -> None:
         data = b""
         with suppress(ConnectionError):
-            data = self._channel.recv(2**18)
+            data = self._channel.recv(2**16)
         if not data:
             self._explain_end()
         self._incoming += data
@@ -169,17 +176,23 @@ class Confined:
             self._ending = self._ask_to_end()
         return self._ending
 
-    def _ask_to_end(self) -> dict[str, Any]:
-        try:
+    def _ask_to_end(self, seconds: float | None = None) -> dict[str, Any]:
+        with suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
-            return dict(json.loads(self._line.recv(4096) or "{}"))
-        except OSError:
-            return {}
+            if _is_ready(self._line, select.POLLIN, seconds):
+                return dict(json.loads(self._line.recv(4096) or "{}"))
+        return {}
 
     def close(self) -> None:
         self.end()
-        self._selector.close()
         if self._requests:
             self._requests.close()
         for end in (self._channel, self._output, self._line):
             end.close()
+
+
+def _is_ready(end: socket.socket, event: int, seconds: float | None) -> bool:
+    """A socket's own timeout costs two more system calls, and each hands the GIL to a thread."""
+    poll = select.poll()
+    poll.register(end, event)
+    return bool(poll.poll(None if seconds is None else max(0, 1000 * seconds)))

@@ -29,6 +29,8 @@ from upwright.sandbox.confine import Confinement
 from upwright.sandbox.interface import CONFINED, Limits, Preload, Reach
 
 WATCH_SECONDS = 0.1
+LONE_SECONDS = 0.5
+"""Between looks at a lone process, whose memory and each of whose files the kernel limits."""
 
 
 @dataclass
@@ -38,6 +40,7 @@ class _Child:
     reach: Reach
     started: float
     next_walk: float
+    next_look: float
     breach: str = ""
 
 
@@ -84,8 +87,9 @@ class _Server:
         os.close(channel)
         os.close(output)
         to_host = socket.socket(fileno=line)
+        now = time.monotonic()
         self._children[to_host] = _Child(
-            pid, folder, reach, started, time.monotonic() + WATCH_SECONDS
+            pid, folder, reach, started, now + WATCH_SECONDS, now + LONE_SECONDS
         )
         self._selector.register(to_host, selectors.EVENT_READ)
 
@@ -121,25 +125,37 @@ class _Server:
 
     def _watch(self) -> None:
         """Hold the limits that span processes and files, which the kernel sets only one by one."""
-        groups: dict[int, dict[int, int]] = {child.pid: {} for child in self._children.values()}
+        groups: dict[int, list[int]] = {child.pid: [] for child in self._children.values()}
         parents = {child.pid for child in self._children.values() if child.reach.is_parent}
         for pid in set(psutil.pids()) - parents if groups else ():
-            with suppress(OSError, psutil.Error):
-                if (group := groups.get(os.getpgid(pid))) is not None:
-                    group[pid] = psutil.Process(pid).memory_info().rss
-        limits = self._limits
+            with suppress(OSError, KeyError):
+                groups[os.getpgid(pid)].append(pid)
+        now = time.monotonic()
         for child in self._children.values():
-            group, breach = groups[child.pid], ""
-            if len(group) > limits.processes:
-                breach = f"started more than {limits.processes} processes"
-            elif sum(group.values()) > limits.memory_mb * 2**20:
-                breach = f"used more than {limits.memory_mb} MB of memory"
-            elif _wrote_more_than(child, limits.disk_mb * 2**20):
-                breach = f"wrote more than {limits.disk_mb} MB of files"
+            if len(group := groups[child.pid]) <= 1 and now < child.next_look:
+                continue
+            child.next_look = now + LONE_SECONDS
             # A parent may have gone on to its next job since those were measured.
-            if breach and any(map(psutil.pid_exists, group)):
+            if (breach := self._breach(child, group)) and any(map(psutil.pid_exists, group)):
                 child.breach = breach
                 _kill(child)
+
+    def _breach(self, child: _Child, group: list[int]) -> str:
+        limits = self._limits
+        if len(group) > limits.processes:
+            return f"started more than {limits.processes} processes"
+        if sum(map(_memory, group)) > limits.memory_mb * 2**20:
+            return f"used more than {limits.memory_mb} MB of memory"
+        if _wrote_more_than(child, limits.disk_mb * 2**20):
+            return f"wrote more than {limits.disk_mb} MB of files"
+        return ""
+
+
+def _memory(pid: int) -> int:
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except OSError, psutil.Error:
+        return 0
 
 
 def _close_all_but(kept: set[int]) -> None:

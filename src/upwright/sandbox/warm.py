@@ -103,10 +103,9 @@ class _Child(Confined):
     def __init__(self, limits: Limits, parent: _Parent, keep: Callable[[_Parent], bool]) -> None:
         super().__init__(limits)
         self._parent, self._keep = parent, keep
-        self._line.settimeout(_ANSWER_SECONDS)  # the child can stop its parent
 
-    def _ask_to_end(self) -> dict[str, Any]:
-        ending = super()._ask_to_end()
+    def _ask_to_end(self, seconds: float | None = None) -> dict[str, Any]:
+        ending = super()._ask_to_end(_ANSWER_SECONDS)  # the child can stop its parent
         if ending.get("clean") and self._keep(self._parent):
             return ending
         # Only the fork server knows of a breach, and it ends whatever the child left running.
