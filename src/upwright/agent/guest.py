@@ -4,17 +4,18 @@ import compileall
 import importlib
 import inspect
 import json
+import os
 import random
-import re
 import socket
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType
 from typing import Any
 
 from upwright.agent.context import ChatError, Context, Host, Record
@@ -26,31 +27,53 @@ _SLOW_TO_IMPORT = ("asyncio", "difflib", "numpy", "statistics")
 def prepare() -> Callable[[socket.socket], None]:
     """Runs once, before the forks. It must run nothing from the agent's folder."""
     home = f"{Path.cwd()}/"
-    source = b"".join(path.read_bytes() for path in Path().rglob("*.py") if path.is_file())
-    for name in _SLOW_TO_IMPORT:
-        if name.encode() in source:
-            importlib.import_module(name)
-    # A child that imports a faulty file reports it.
-    compileall.compile_dir(home, quiet=2, rx=re.compile(f"^{re.escape(home)}harness.py$"))
-    return partial(_serve, home, _harness(home), _Coverage(home))
+    _ready_imports(home)
+    coverage = _Coverage(home)
+    _rehearse(home, coverage)
+    return partial(_serve, home, coverage, _loader(home))
 
 
-def _harness(home: str) -> Callable[[], ModuleType]:
-    """What imports the harness. All but running it is done here, once."""
+def _ready_imports(home: str) -> None:
+    paths = [f"{top}/{it}" for top, _, names in os.walk(home[:-1]) for it in names]
+    for path in (it for it in paths if it.endswith(".py")):
+        source = Path(path).read_bytes()
+        for name in _SLOW_TO_IMPORT:
+            if name.encode() in source:
+                importlib.import_module(name)
+        if path != f"{home}harness.py":
+            compileall.compile_file(path, quiet=2)  # a child that imports a faulty file reports it
+
+
+def _loader(home: str) -> Callable[[], object]:
+    """What imports the harness and gives its `solve`. All but running it is done here, once."""
     loader = SourceFileLoader("harness", f"{home}harness.py")
-    try:
-        code, spec = loader.get_code("harness"), spec_from_loader("harness", loader)
-    except Exception:
-        return partial(importlib.import_module, "harness")
-    assert code and spec
-    module = module_from_spec(spec)
+    spec = spec_from_loader("harness", loader)
+    assert spec
+    module, code = module_from_spec(spec), None
+    with suppress(Exception):  # each child then meets the error, and reports it
+        code = loader.get_code("harness")
 
-    def run() -> ModuleType:
+    def load() -> object:
+        sys.path.insert(0, home[:-1])
+        if not code:
+            return getattr(importlib.import_module("harness"), "solve", None)
         sys.modules["harness"] = module
         exec(code, vars(module))
-        return module
+        return getattr(module, "solve", None)
 
-    return run
+    return load
+
+
+def _rehearse(home: str, coverage: _Coverage) -> None:
+    """Python rewrites code in its first runs, and each child would copy those pages to do so."""
+    job = {"seed": "", "task": {"input": ""}, "history": []}
+    lines = (job, {"result": {"text": "", "tool_calls": []}}, {"result": None})
+    for _ in range(3):
+        host, channel = socket.socketpair()
+        with host, channel:
+            host.sendall("".join(f"{json.dumps(line)}\n" for line in lines).encode())
+            _serve(home, coverage, lambda: lambda task, ctx: ctx.chat(task.input).text, channel)
+    coverage.is_on = False
 
 
 class _Coverage:
@@ -75,14 +98,13 @@ class _Coverage:
 
 
 def _serve(
-    home: str, harness: Callable[[], ModuleType], coverage: _Coverage, channel: socket.socket
+    home: str, coverage: _Coverage, load: Callable[[], object], channel: socket.socket
 ) -> None:
     host = Host(channel)
     job = host.receive()
-    sys.path.insert(0, home[:-1])
     random.seed(int.from_bytes(job["seed"].encode()))
     try:
-        solve = getattr(harness(), "solve", None)
+        solve = load()
         if not (job["task"] and _is_usual(solve)):
             _check(solve)
         coverage.is_on = True

@@ -15,6 +15,7 @@ import socket
 import stat
 import sys
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
@@ -63,7 +64,7 @@ def _furnish(files: dict[str, str]) -> None:
 
 
 def _fork() -> int:
-    """`os.fork` also repairs what other threads held. There are none, and it would cost a third."""
+    """`os.fork` also repairs what other threads held. There are none, and that has its cost."""
     if (pid := int(_plain_fork())) < 0:
         raise OSError(ctypes.get_errno(), "cannot fork")
     return pid
@@ -98,7 +99,7 @@ class _Folder:
     """Times alone would miss a change within one tick of the clock, so contents count too."""
 
     def __init__(self) -> None:
-        paths = map(str, (Path(), *Path().rglob("*")))
+        paths = [".", *(f"{top}/{it}" for top, *kinds in os.walk(".") for it in chain(*kinds))]
         self._was = [(path, (it := _stamp(path)), _contents(path, *it[:2])) for path in paths]
 
     def is_as_it_was(self) -> bool:
