@@ -66,6 +66,35 @@ def test_ordinary_work_is_possible(runner):
     assert "harness.py:solve" in attempt.touched
 
 
+def test_libraries_that_it_names_are_loaded_ahead_unless_it_has_its_own(runner):
+    harness = (
+        "import sys\n"
+        "AHEAD = sorted({'csv', 'decimal', 'fractions', 'statistics', 'wave'} & set(sys.modules))\n"
+        "import csv as c, statistics\n"
+        "from decimal import Decimal\n"
+        "def solve(task, ctx):\n"
+        "    return f'{AHEAD} {statistics.OWN}'\n"
+        "    import winreg"
+    )
+    attempt = run(runner, "pass", **{"harness.py": harness, "statistics.py": "OWN = 1"})
+    assert (attempt.output, attempt.error) == ("['csv', 'decimal'] 1", "")
+
+
+def test_a_forked_harness_has_working_threads_pools_and_randomness(runner):
+    harness = (
+        "import concurrent.futures, logging, os, random, threading, uuid\n"
+        "def solve(task, ctx):\n"
+        "    with concurrent.futures.ThreadPoolExecutor(2) as pool:\n"
+        "        said = [it.text for it in pool.map(ctx.chat, 'ab')]\n"
+        "    logging.warning('a line')\n"
+        "    is_main = threading.current_thread() is threading.main_thread()\n"
+        "    return f'{said} {is_main} {random.random()}|{uuid.uuid4()}'"
+    )
+    outputs = [run(runner, "pass", **{"harness.py": harness}).output.split("|") for _ in range(2)]
+    (first, first_id), (second, second_id) = outputs
+    assert first == second and first.startswith("['a', 'b'] True 0.") and first_id != second_id
+
+
 def test_the_functions_that_a_task_ran_are_known_in_every_thread_and_rollout(runner):
     helper = "def both(): pass\ndef at_import(): pass\ndef aside(): pass\nboth(), at_import()"
     harness = (

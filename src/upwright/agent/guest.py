@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import random
+import re
 import socket
 import sys
 import traceback
@@ -14,14 +15,15 @@ from contextlib import suppress
 from functools import partial
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
+from itertools import chain
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
 from upwright.agent.context import ChatError, Context, Host, Record
 
-_SLOW_TO_IMPORT = ("asyncio", "difflib", "numpy", "statistics")
-"""Each makes every fork dearer, so it is loaded only for an agent that names it."""
+_IMPORTS = re.compile(r"^[ \t]*(?:import[ \t]+([\w., \t]+)|from[ \t]+(\w+))", re.MULTILINE)
+_LOADED_AHEAD = {"numpy", *sys.stdlib_module_names} - {"antigravity", "this"}
 
 
 def prepare() -> Callable[[socket.socket], None]:
@@ -34,14 +36,20 @@ def prepare() -> Callable[[socket.socket], None]:
 
 
 def _ready_imports(home: str) -> None:
+    """Load the libraries that the agent's files name, and compile its own modules."""
     paths = [f"{top}/{it}" for top, _, names in os.walk(home[:-1]) for it in names]
+    own = {path.removeprefix(home).partition("/")[0].removesuffix(".py") for path in paths}
     for path in (it for it in paths if it.endswith(".py")):
-        source = Path(path).read_bytes()
-        for name in _SLOW_TO_IMPORT:
-            if name.encode() in source:
+        lines = _IMPORTS.findall(Path(path).read_text(errors="replace"))
+        named = {
+            word.partition(".")[0] for word in " ".join(chain(*lines)).replace(",", " ").split()
+        }
+        # A child that imports a missing library or a faulty file reports it.
+        for name in sorted(named & _LOADED_AHEAD - own):
+            with suppress(Exception):
                 importlib.import_module(name)
         if path != f"{home}harness.py":
-            compileall.compile_file(path, quiet=2)  # a child that imports a faulty file reports it
+            compileall.compile_file(path, quiet=2)
 
 
 def _loader(home: str) -> Callable[[], object]:
