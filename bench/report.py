@@ -64,9 +64,8 @@ def every_rollout_shown(folder: Path) -> None:
     with Store(folder / ".upwright") as store:
         run = store.open_run("eval", version)
         store.mark_spent(task.key for task in tasks)
-        for task in tasks:
-            run.describe(task)
-            run.add_outcome("scope", version.id, task.id, 0, outcome(draw, 0.7))
+        run.describe(tasks)
+        run.add_outcomes("scope", {(version.id, it.id, 0): outcome(draw, 0.7) for it in tasks})
 
 
 def measure(folder: Path) -> list[str]:

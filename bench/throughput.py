@@ -14,11 +14,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+from statistics import median
 
 from common import print_table
 from port import Instant
@@ -37,6 +38,8 @@ def solve(task, ctx):
 CHOICE = {"index": 0, "message": {"role": "assistant", "content": "yes"}, "finish_reason": "stop"}
 BODY = json.dumps({"choices": [CHOICE], "usage": {"prompt_tokens": 9, "completion_tokens": 1}})
 HEAD = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(BODY)}\r\n\r\n"
+REPLY = (HEAD + BODY).encode()
+LENGTH = re.compile(rb"(?i)content-length: (\d+)")
 TEXT = "word " * 200
 
 
@@ -46,18 +49,26 @@ class Model:
     def __init__(self, seconds: float) -> None:
         self.seconds, self.asked = seconds, list[float]()
         loop = asyncio.new_event_loop()
-        starting = asyncio.start_server(self._serve, "127.0.0.1", 0, backlog=512)
+        starting = loop.create_server(lambda: Caller(self), "127.0.0.1", 0, backlog=512)
         self.port = loop.run_until_complete(starting).sockets[0].getsockname()[1]
         threading.Thread(target=loop.run_forever, daemon=True).start()
 
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while head := await reader.readuntil(b"\r\n\r\n"):
-                await reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", head)[0]))
-                self.asked.append(time.perf_counter())
-                await asyncio.sleep(self.seconds)
-                writer.write((HEAD + BODY).encode())
-        writer.close()
+
+class Caller(asyncio.Protocol):
+    def __init__(self, model: Model) -> None:
+        self.model, self.heard = model, b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        self.write = transport.write
+
+    def data_received(self, data: bytes) -> None:
+        self.heard += data
+        head, ended, body = self.heard.partition(b"\r\n\r\n")
+        if ended and len(body) == int(LENGTH.findall(head)[0]):
+            self.heard = b""
+            self.model.asked.append(time.perf_counter())
+            asyncio.get_running_loop().call_later(self.model.seconds, self.write, REPLY)
 
 
 @dataclass
@@ -121,24 +132,32 @@ def broker_alone(times: int) -> tuple[float, float]:
     return (more_wall - wall) / times, (more_cpu - cpu) / times
 
 
-def rows(seconds: float, tasks: int, workers: int) -> Iterator[tuple[str, str]]:
+def spread(figures: Iterable[float], form: str = ".0%") -> str:
+    ranked = sorted(figures)
+    return f"{median(ranked):{form}} ({ranked[0]:{form}} to {ranked[-1]:{form}})"
+
+
+def rows(seconds: float, tasks: int, workers: int, runs: int) -> Iterator[tuple[str, str]]:
     start = evaluate(0, 1, 1, 1)
     ideal, cores = workers / seconds, len(os.sched_getaffinity(0))
     yield "The ideal rate", f"{ideal:.0f} calls a second"
     for calls in (1, 5):
-        took = evaluate(seconds, tasks // calls, calls, workers)
+        took = [evaluate(seconds, tasks // calls, calls, workers) for _ in range(runs)]
         made = tasks // calls * calls
-        cpu, label = (took.cpu - start.cpu) / made, f"{calls} call{'s' * (calls > 1)} a rollout"
-        yield f"{label}: share of the ideal", f"{made / took.calling / ideal:.0%}"
-        yield "… with the command's start and end", f"{made / took.whole / ideal:.0%}"
-        yield "… CPU time for each call", f"{1000 * cpu:.1f} ms"
-        yield f"… the share that {cores} cores allow", f"{min(cores / cpu / ideal, 1):.0%}"
+        cpu, label = [(it.cpu - start.cpu) / made for it in took], f"Calls in a rollout: {calls}"
+        yield f"{label}. Share of the ideal", spread(made / it.calling / ideal for it in took)
+        yield "… with the command's start and end", spread(made / it.whole / ideal for it in took)
+        yield "… CPU time for each call, ms", spread((1000 * it for it in cpu), ".1f")
+        yield (
+            f"… the share that {cores} cores allow",
+            spread(min(cores / it / ideal, 1) for it in cpu),
+        )
     wall, cpu = broker_alone(times := 1000)
     yield "The broker, for each `ctx.chat`", f"{1000 * wall:.1f} ms"
     yield "… in CPU time", f"{1000 * cpu:.1f} ms"
     took = evaluate(0, 1, times, 1)
     added = took.calling / (times - 1) - bare_call(times)
-    yield "With the SDK and the receipt, over a bare HTTP call", f"{1000 * added:.1f} ms"
+    yield "With the client and the receipt, over a bare HTTP call", f"{1000 * added:.1f} ms"
     yield "… in CPU time", f"{1000 * (took.cpu - start.cpu) / times:.1f} ms"
 
 
@@ -147,8 +166,10 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.2, help="that the model takes")
     parser.add_argument("--calls", type=int, default=3200)
     parser.add_argument("--workers", type=int, default=64)
+    parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    print_table(["What", "Measured"], rows(options.seconds, options.calls, options.workers))
+    measured = rows(options.seconds, options.calls, options.workers, options.runs)
+    print_table(["What", "Median, and range"], measured)
 
 
 if __name__ == "__main__":

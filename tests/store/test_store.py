@@ -61,7 +61,7 @@ def test_a_full_disk_breaks_the_run_and_leaves_the_store_whole(tmp_path):
 def test_an_outcome_answers_only_for_its_own_scope_version_and_task():
     with Store() as store:
         run = store.open_run("setup", Version({}))
-        run.add_outcome("scope", "version", "task", 0, Outcome(1.0, touched=("a",)))
+        run.add_outcomes("scope", {("version", "task", 0): Outcome(1.0, touched=("a",))})
         assert run.outcomes("scope", "version") == {("task", 0): Outcome(1.0, touched=("a",))}
         assert run.outcomes("other", "version") == run.outcomes("scope", "other") == {}
 

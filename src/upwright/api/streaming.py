@@ -121,9 +121,8 @@ class _Sitting:
 
     def go(self, stream: Stream, tasks: Sequence[Task], run: Run) -> Streamed:
         rig, mode, record = self._rig, self._mode, self._record(run)
-        for task in tasks:
-            if task.split == "holdout":
-                run.describe(task)  # by which a report or a branch knows what to keep back
+        # By this a report or a branch knows what to keep back.
+        run.describe(task for task in tasks if task.split == "holdout")
         gaps = after_gaps(stream) if mode == "continuous" else []
         self._watcher.began(stream, sum(bool(it.effort) for it in record.steps(stream.milestones)))
         tell = partial(self._watcher.ended, stream)

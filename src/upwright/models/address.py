@@ -58,7 +58,7 @@ class Address:
 
     def post(self, path: str, body: Json, seconds: float) -> Any:
         """Raises `TimeoutError` unless the whole reply comes in time."""
-        url = self.url.joinpath(path).with_query(self.url.query)
+        url = _joined(self.url, path)
         with _starting:
             loop, session = _start()
         # A timeout on reading starts again with every byte, so a trickle would never meet it.
@@ -89,6 +89,11 @@ def custom_headers(variable: str) -> dict[str, str]:
     """From lines of `Name: value`, as the providers' SDKs take them."""
     lines = (line.partition(":") for line in os.environ.get(variable, "").splitlines())
     return {name.strip(): value.strip() for name, _, value in lines}
+
+
+@cache
+def _joined(base: URL, path: str) -> URL:
+    return base.joinpath(path).with_query(base.query)
 
 
 def _parsed(text: str, what: str) -> URL:

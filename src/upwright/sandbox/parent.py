@@ -53,7 +53,7 @@ def main(control: socket.socket) -> None:
         os.kill(pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         clean = is_guarded and not _has_children() and folder.is_as_it_was()
-        os.write(line, json.dumps({"status": status, "breach": "", "clean": clean}).encode())
+        os.write(line, b'{"status": %d, "breach": "", "clean": %d}' % (status, clean))
         os.close(line)
 
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
@@ -24,6 +24,8 @@ Evaluate = Callable[[Version, Task, int], Outcome]
 """Runs a version on a task. The number tells repeated tries apart."""
 
 _MOST_TEXT = 20_000
+_STORE_SECONDS = 0.05
+"""The waiting thread stores outcomes this often, so that workers do not queue for the store."""
 
 
 class Job(NamedTuple):
@@ -58,7 +60,8 @@ class Rollouts:
         self._wallet = wallet
         self._watcher = watcher
         self._known = lru_cache(maxsize=64)(lambda version: run.outcomes(scope, version))
-        self._lock = threading.Lock()
+        self._lock, self._storing = threading.Lock(), threading.Lock()
+        self._finished: list[tuple[Job, Outcome]] = []
         self._lost: set[JobKey] | None = None
         self._closed = False
         self._pool = ThreadPoolExecutor(workers, "upwright-rollout") if workers > 1 else None
@@ -69,6 +72,7 @@ class Rollouts:
             self._closed = True
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
+        self._store()
 
     def known(self, job: Job) -> Outcome | None:
         return self._known(job.version.id).get((job.task.id, job.repeat))
@@ -132,10 +136,12 @@ class Rollouts:
 
         try:
             workers = [pool.submit(work) for _ in range(min(self.workers, len(jobs)))]
-            errors = [error for worker in workers if (error := worker.exception())]
+            while wait(workers, _STORE_SECONDS).not_done:
+                self._store()
         finally:
             stop()
-        if errors:
+        self._store()
+        if errors := [error for worker in workers if (error := worker.exception())]:
             raise next((error for error in errors if isinstance(error, Broken)), errors[0])
 
     def _roll_out(self, job: Job) -> bool:
@@ -159,12 +165,21 @@ class Rollouts:
             if self._lost is not None and passing_faults:
                 self._lost.update(passing_faults)
                 self._run.add_lost(passing_faults)
-            self._run.describe(job.task)
-            self._run.add_outcome(self.scope, *job.key, outcome)
-            self._known(job.version.id)[job.task.id, job.repeat] = outcome
-            self.fresh += 1
+            self._finished.append((job, outcome))
+        if self._pool is None:
+            self._store()
         self._watcher.spent(self._wallet.spent)
         return True
+
+    def _store(self) -> None:
+        with self._storing:
+            with self._lock:
+                finished, self._finished = self._finished, []
+            self._run.describe(job.task for job, _ in finished)
+            self._run.add_outcomes(self.scope, {job.key: outcome for job, outcome in finished})
+            for job, outcome in finished:
+                self._known(job.version.id)[job.task.id, job.repeat] = outcome
+            self.fresh += len(finished)
 
 
 def _tidy(outcome: Outcome, seconds: float) -> Outcome:

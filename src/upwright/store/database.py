@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from functools import cache
 from importlib.resources import files
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from upwright.core.secrets import redact
 
 FORMAT = 1
 FILE = "store.db"
+_MOST_ROWS = 100
 _BUSY_SECONDS = 60
 """How long to wait for another process to end its write."""
 
@@ -81,6 +83,12 @@ class Database:
                 return self._connection.execute(statement, values).fetchall()
             except sqlite3.Error as error:
                 raise self._failure(error) from None
+
+    def put(self, table: str, rows: Iterable[Sequence[object]]) -> None:
+        """Insert or replace, many rows to a statement: each step hands the GIL to other threads."""
+        for some in batched(rows, _MOST_ROWS, strict=False):
+            marks = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+            self.query(f"INSERT OR REPLACE INTO {table} VALUES {marks}", *chain(*some))
 
     def insert_all(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         """All the rows or none."""

@@ -5,7 +5,7 @@ is deterministic given those, so it arrives where it stopped at no cost.
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from upwright.core.budget import Spend
@@ -76,19 +76,13 @@ class Run:
 
     def note(self, kind: str, key: str, record: object) -> None:
         """For the report. No run reads it back, and a later note replaces it."""
-        self._db.query(
-            "INSERT OR REPLACE INTO journal VALUES (?, ?, ?, ?)",
-            *(self.number, kind, key, to_record(record)),
-        )
+        self._db.put("journal", [(self.number, kind, key, to_record(record))])
 
-    def describe(self, task: Task) -> None:
+    def describe(self, tasks: Iterable[Task]) -> None:
         """Rollouts name their task by its hash, and its file may change or go."""
-        if task.id not in self._described:
-            self._described.add(task.id)
-            texts = {"input": task.input, "answer": task.answer or ""}
-            record = {name: clip(redact(text), _MOST_TEXT) for name, text in texts.items()}
-            name = task.terminal.name if task.terminal else ""
-            self.note("text", task.id, {**record, "key": task.key, "name": name})
+        if new := [task for task in tasks if task.id not in self._described]:
+            self._db.put("journal", ((self.number, "text", it.id, _text(it)) for it in new))
+            self._described.update(task.id for task in new)
 
     def outcomes(self, scope: str, version: str) -> dict[tuple[str, int], Outcome]:
         """A version's outcomes from all runs, by task id and repeat."""
@@ -98,11 +92,10 @@ class Run:
         )
         return {(task, repeat): _outcome(json.loads(record)) for task, repeat, record in rows}
 
-    def add_outcome(self, scope: str, version: str, task: str, repeat: int, it: Outcome) -> None:
-        self._db.query(
-            "INSERT OR REPLACE INTO rollouts VALUES (?, ?, ?, ?, ?, ?)",
-            *(scope, version, task, repeat, self.number, to_record(it)),
-        )
+    def add_outcomes(self, scope: str, outcomes: Mapping[tuple[str, str, int], Outcome]) -> None:
+        """By version, task and repeat."""
+        rows = ((scope, *job, self.number, to_record(it)) for job, it in outcomes.items())
+        self._db.put("rollouts", rows)
 
     def add_episode(self, episode: Episode) -> None:
         Episodes(self._db).add(episode, self.number)
@@ -133,9 +126,7 @@ class Run:
         )
 
     def add_round(self, number: int, record: object) -> None:
-        self._db.query(
-            "INSERT OR REPLACE INTO rounds VALUES (?, ?, ?)", self.number, number, to_record(record)
-        )
+        self._db.put("rounds", [(self.number, number, to_record(record))])
 
     def rounds(self) -> list[dict[str, Any]]:
         rows = self._db.query(
@@ -161,10 +152,7 @@ class Run:
         return str(rows[0][0]) if rows else None
 
     def add_evidence(self, profile: str, round_number: int, record: object) -> None:
-        self._db.query(
-            "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?)",
-            *(profile, self.number, round_number, to_record(record)),
-        )
+        self._db.put("evidence", [(profile, self.number, round_number, to_record(record))])
 
     def earlier_evidence(self, profile: str) -> list[dict[str, Any]]:
         rows = self._db.query(
@@ -190,6 +178,13 @@ class Run:
 
     def finish(self) -> None:
         self._db.query("UPDATE runs SET open = 0 WHERE number = ?", self.number)
+
+
+def _text(task: Task) -> str:
+    texts = {"input": task.input, "answer": task.answer or ""}
+    record = {name: clip(redact(text), _MOST_TEXT) for name, text in texts.items()}
+    name = task.terminal.name if task.terminal else ""
+    return to_record({**record, "key": task.key, "name": name})
 
 
 def _outcome(record: dict[str, Any]) -> Outcome:
