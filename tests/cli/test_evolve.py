@@ -1,6 +1,7 @@
 """The main job through the real command, with a scripted model."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -19,11 +20,18 @@ EVOLVE = ("evolve", "tasks.csv", "--model", "openai:m", "--rollouts", 200, "--js
 NEAREST = edit_block("reply.text.strip()", "ctx.similar(task.input, 1)[0].answer", "copy")
 
 
+def test_the_plan_says_when_the_budget_keeps_sealed_tasks_from_the_gate(upwright):
+    upwright("evolve", "tasks.csv", "--model", "openai:m", "--rollouts", 40)
+    plan = re.search(r"(?s)(\d+) holdout.* on 10 sealed.*could use (\d+)\.", upwright.err)
+    assert plan and plan[1] == plan[2]
+
+
 def test_from_an_empty_folder_to_a_proven_agent_and_back(upwright):
     result = upwright(*EVOLVE)
     assert (result["verdict"], result["before"], result["promoted"]) == ("better", 0, True)
     assert 0 < result["interval"][0] < result["after"] and result["rollouts"] <= 200
     assert "smallest gain" in upwright.err and "explore" in upwright.err
+    assert "more rollouts" not in upwright.err
     assert upwright("run", "the printer printer is on fire") == "falcon\n"
     with Agent(upwright.folder / "agent") as agent:
         assert agent.run("my flight has a flight delay").answer == "maple"

@@ -112,7 +112,7 @@ class CommandActor:
         deadline, done = self._model.now() + self._seconds, threading.Event()
 
         def watch() -> None:
-            while not done.wait(0.05):
+            while not done.wait(min(max(0.05, deadline - self._model.now()), 60)):
                 if self._model.now() > deadline:
                     self._terminal.interrupt()
 

@@ -49,6 +49,8 @@ def plan_lines(plan: Plan) -> Iterator[str]:
             f"Gate:   attempt {plan.attempt}, on {plan.pairs} sealed tasks. The smallest gain that "
             f"it can prove is {100 * smallest:.1f} points, more if some tasks are lost."
         )
+        if plan.unused:
+            yield f"        With more rollouts it could use {plan.pairs + plan.unused}."
 
 
 def round_line(done: Round) -> str:

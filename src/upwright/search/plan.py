@@ -23,6 +23,8 @@ class Plan:
     holdout: int
     budget: Budget
     pairs: int
+    unused: int
+    """Sealed tasks that the gate would use too, with more rollouts."""
     attempt: int
     obstacle: str | None
     """Why nothing could be proven, if so."""
@@ -83,6 +85,7 @@ def make_plan(
         holdout=len(splits.holdout),
         budget=budget,
         pairs=0 if obstacle else pairs,
+        unused=min(len(sealed), MOST_PAIRS) - pairs,
         attempt=attempt,
         obstacle=obstacle,
         more_tasks=more,

@@ -22,6 +22,7 @@ BASH = ("bash", "--norc", "--noprofile")
 _START_SECONDS = 60
 _STOP_SECONDS = 1
 _TICK = 0.02
+_LONGEST_TICK = 0.2
 _ENDED = "[The shell has ended. The next command starts a new one.]"
 
 
@@ -105,10 +106,12 @@ class Shell:
         return self._wait(deadline, give_up)
 
     def _wait(self, deadline: float, give_up: Callable[[], bool] = lambda: False) -> Marker | None:
+        tick = _TICK
         while not (self._output.marker or self.ended or give_up()):
             if (left := deadline - time.monotonic()) <= 0:
                 break
-            self._output.wait(min(left, _TICK))
+            self._output.wait(min(left, tick))
+            tick = min(1.1 * tick, _LONGEST_TICK)
         return self._output.marker
 
     def _stop(self) -> Marker | None:

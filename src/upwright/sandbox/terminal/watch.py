@@ -10,10 +10,13 @@ from pathlib import Path
 from upwright.sandbox.interface import Limits
 
 _EVERY = 0.1
+_LONGEST = 1.0
+"""With many terminals, readings are spaced out so that all together take a fifth of a core."""
 _OWN_PROCESSES = 6
 """The terminal's own: the holder, the shell and their launchers."""
 _RESIDENT = re.compile(rb"^Rss(?:Anon|Shmem):\s*(\d+)", re.M)
 _SHARE = re.compile(rb"^Pss_(?:Anon|Shmem):\s*(\d+)", re.M)
+_running: set[threading.Thread] = set()
 
 Gauge = Callable[[], str | None]
 """Says what the agent did, if it passed a limit."""
@@ -46,10 +49,15 @@ class Watch:
 
     def _keep(self, gauge: Gauge, every: float) -> None:
         rest = every
-        while not self._done.wait(rest) and not self.breach:
-            started = time.thread_time()
-            self.read(gauge)
-            rest = max(every, 10 * (time.thread_time() - started))
+        _running.add(me := threading.current_thread())
+        try:
+            while not self._done.wait(rest) and not self.breach:
+                started = time.thread_time()
+                self.read(gauge)
+                cost = time.thread_time() - started
+                rest = max(every, 10 * cost, min(5 * cost * len(_running), _LONGEST))
+        finally:
+            _running.remove(me)
 
 
 def process_gauge(proc: Path, limits: Limits) -> Gauge:
