@@ -35,6 +35,8 @@ def solve(task, ctx):
         reply = ctx.chat([{{"role": "user", "content": task.input}}])
     return reply.text
 """
+NAME = "openai:gpt-4o-mini"
+"""One that has a price, since working that out takes time too."""
 CHOICE = {"index": 0, "message": {"role": "assistant", "content": "yes"}, "finish_reason": "stop"}
 BODY = json.dumps({"choices": [CHOICE], "usage": {"prompt_tokens": 9, "completion_tokens": 1}})
 HEAD = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(BODY)}\r\n\r\n"
@@ -87,8 +89,8 @@ def evaluate(seconds: float, tasks: int, calls: int, workers: int) -> Took:
         (folder / "agent").mkdir()
         (folder / "agent/harness.py").write_text(HARNESS.format(calls=calls))
         (folder / "upwright.toml").write_text(
-            f'model = "openai:m"\nworkers = {workers}\nlimits.calls = {calls}\n'
-            f'models."openai:m".endpoints = [{{url = "http://127.0.0.1:{model.port}"}}]'
+            f'model = "{NAME}"\nworkers = {workers}\nlimits.calls = {calls}\n'
+            f'models."{NAME}".endpoints = [{{url = "http://127.0.0.1:{model.port}"}}]'
         )
         rows = (json.dumps({"input": f"{n} {TEXT}", "answer": "yes"}) for n in range(tasks))
         (folder / "tasks.jsonl").write_text("\n".join(rows))

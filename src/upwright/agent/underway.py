@@ -61,9 +61,11 @@ class Underway:
         attempt = self._turn(text)
         if not attempt.failure and (check := self.work.check()):
             attempt = self._turn(check)
+        trace = _commands(self.work.events)
         if isinstance(actor := self.actor, HarnessActor):
-            attempt = replace(attempt, trace=actor.trace(), touched=tuple(sorted(actor.touched)))
-        return replace(attempt, trace=_commands(self.work.events) or attempt.trace)
+            touched = tuple(sorted(actor.touched))
+            return replace(attempt, trace=trace or actor.trace(), touched=touched)
+        return replace(attempt, trace=trace)
 
     def review(self, verifier: Model, text: str) -> list[Review]:
         """The verifier's finding and, after a FAIL, its finding on the one repair."""

@@ -53,10 +53,10 @@ class Client:
     def price(self, reply: Reply) -> float:
         return self._pricing(reply) if self._pricing else 0.0
 
-    def answer(self, request: Request, key: str) -> Reply:
-        """The reply that is on record under `key`, or else a new one."""
+    def answer(self, request: Request, key: str) -> tuple[Reply, float]:
+        """The reply that is on record under `key`, or else a new one; and its price."""
         if (reply := self._receipts.reply(key)) is not None:
-            return reply
+            return reply, self.price(reply)
         connection = self.connection
         request = self._with_settings(request)
         # The embedded model would only say the same again.
@@ -82,9 +82,10 @@ class Client:
     def _pay_for(self, request: Request) -> tuple[Reply, float]:
         wallet = self._wallet
         with wallet.reserve(self._most_for(request)) as pay:
-            until = time.monotonic() + wallet.seconds_left() if wallet.budget.minutes else None
+            if wallet.budget.minutes:
+                request = replace(request, until=time.monotonic() + wallet.seconds_left())
             try:
-                reply = self._model.complete(replace(request, until=until))
+                reply = self._model.complete(request)
             except Unverified:
                 wallet.check_time()
                 raise
@@ -100,7 +101,7 @@ class Client:
         except Refused as error:
             raise Broken(str(error)) from None
 
-    def _ask(self, request: Request, key: str) -> Reply:
+    def _ask(self, request: Request, key: str) -> tuple[Reply, float]:
         try:
             reply, dollars = self._pay_for(request)
         except Refused as error:
@@ -116,7 +117,7 @@ class Client:
                 raise _Unusable(str(error), error.failure) from None
             raise
         self._receipts.add_receipt(key, request, reply, dollars)
-        return reply
+        return reply, dollars
 
     def _most_for(self, request: Request) -> float:
         if self._wallet.budget.dollars is None:
@@ -153,13 +154,13 @@ class Conversation:
             key = digest(self._scope, asked, self._sent[asked])
         if self._echoes:
             request = replace(request, messages=list(map(self._with_echo, request.messages)))
-        reply = self._client.answer(request, key)
+        reply, dollars = self._client.answer(request, key)
         with self._lock:
             self.tokens += reply.tokens
-            self.dollars += self._client.price(reply)
+            self.dollars += dollars
             if reply.echo:
                 self._echoes[_turn(reply.text, map(asdict, reply.tool_calls))] = reply.echo
-        return replace(reply, echo=None)
+        return replace(reply, echo=None) if reply.echo else reply
 
     def _with_echo(self, message: Json) -> Json:
         calls = message.get("tool_calls")

@@ -5,11 +5,14 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import count
+from typing import TYPE_CHECKING
 
 from upwright.core.errors import BadInput
 from upwright.core.version import TOOLS, Version
 from upwright.sandbox.tools.interface import ToolFile
-from upwright.tasks.retrieval import Index
+
+if TYPE_CHECKING:
+    from upwright.tasks.retrieval import Index
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
@@ -75,5 +78,7 @@ def unknown(version: Version, name: str) -> str:
 
 @lru_cache(maxsize=4)
 def _indexed(version: Version) -> tuple[list[ToolFile], Index]:
+    from upwright.tasks.retrieval import Index
+
     tools = list(tools_of(version).values())
     return tools, Index([f"{it.name.replace('_', ' ')} {it.description[:600]}" for it in tools])
