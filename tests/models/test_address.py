@@ -99,6 +99,15 @@ def test_what_is_no_address_is_refused(url):
 
 
 @both
+@pytest.mark.parametrize("key", [f"{KEY}\u200b", f"{KEY}\nmore", f"\u201c{KEY}\u201d"])
+def test_a_key_that_was_pasted_badly_is_refused_and_not_shown(server, monkeypatch, kind, key):
+    monkeypatch.setenv(f"{kind.upper()}_API_KEY", key)
+    with pytest.raises(BadInput, match=r"The key for 127\.0\.0\.1 has a character") as refused:
+        ask(kind)
+    assert KEY not in str(refused.value) and not server.requests
+
+
+@both
 def test_a_redirect_is_named_and_does_not_take_the_key_along(server, new_server, kind):
     other = new_server()
     server.plays(Fail(307, headers={"Location": other.url}))
@@ -142,7 +151,8 @@ def test_a_certificate_must_be_trusted(monkeypatch):
         ["a list"],
         {"error": {"message": "overloaded"}},
         {"choices": [None], "content": None, "usage": {}},
-        {"choices": [{"message": {"content": 5}}], "content": [{"type": "text", "text": 5}]},
+        {"choices": [{"message": {"content": 5}}], "usage": {"completion_tokens": 1}},
+        {"choices": [{"message": {"refusal": 5}}], "content": [{"type": "text", "text": 5}]},
     ],
 )
 def test_a_reply_of_another_form_is_an_outage(server, kind, body):

@@ -8,7 +8,6 @@ import atexit
 import json
 import os
 import socket
-import ssl
 import sys
 import threading
 from collections.abc import Mapping
@@ -18,6 +17,7 @@ from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from httpx2 import create_ssl_context
 from yarl import URL
 
 from upwright.core import secrets
@@ -28,7 +28,7 @@ _QUIET_SECONDS = 60
 
 
 class Unanswered(Exception):
-    """No whole reply came."""
+    """No whole reply came, or one that is not JSON."""
 
 
 class Rejected(Exception):
@@ -51,10 +51,15 @@ class Address:
         self.url = _parsed(url, "The model's address")
         self._headers = {"content-type": "application/json", "user-agent": "upwright"}
         self._headers.update((name.lower(), value) for name, value in headers.items() if value)
+        for name, value in self._headers.items():
+            if not (f"{name}{value}".isascii() and f"{name}{value}".isprintable()):
+                what = "The key" if name == "authorization" else f"The header {name!r}"
+                raise BadInput(f"{what} for {self.url.host} has a character that cannot be sent.")
         if self.url.user:
             self._headers.pop("authorization", None)
         self._proxy = _proxy_for(self.url)
-        self._tls = _trusting_the_system() if self.url.scheme == "https" else True
+        # aiohttp's own finds no authorities where Python was built for another system.
+        self._tls = create_ssl_context() if self.url.scheme == "https" else True
 
     def post(self, path: str, body: Json, seconds: float) -> Any:
         """Raises `TimeoutError` unless the whole reply comes in time."""
@@ -69,7 +74,10 @@ class Address:
             raise Unanswered(f"no reply from {url.host_port_subcomponent}: {error}") from None
         if response.status >= 300:
             raise Rejected(response, content)
-        return json.loads(content)
+        try:
+            return json.loads(content)
+        except ValueError, RecursionError:
+            raise Unanswered(f"the reply is not JSON: {content.decode(errors='replace')}") from None
 
     async def _send(
         self, session: aiohttp.ClientSession, url: URL, data: bytes
@@ -113,14 +121,6 @@ def _proxy_for(url: URL) -> URL | None:
     if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
         return None
     return _parsed(proxy if "://" in proxy else f"http://{proxy}", "The environment's proxy")
-
-
-def _trusting_the_system() -> ssl.SSLContext:
-    if sys.platform == "darwin" and "SSL_CERT_FILE" not in os.environ:
-        import truststore
-
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return ssl.create_default_context()
 
 
 def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:

@@ -72,7 +72,7 @@ class OpenAIEndpoint(HostedEndpoint):
         read = counted(usage, "prompt_tokens") or len(json.dumps(body)) // 3
         written = counted(usage, "completion_tokens") or len(text) // 3
         return Reply(
-            text=text or said.get("refusal") or "",
+            text=text or _text(said.get("refusal")),
             tool_calls=tuple(
                 tool_call(it.get("id"), it["function"]["name"], it["function"].get("arguments"))
                 for it in calls
@@ -100,9 +100,9 @@ def _account() -> dict[str, str]:
 
 def _text(content: str | list[Json] | None) -> str:
     """Mistral's reasoning models send a list of parts, with their thinking among them."""
-    if isinstance(content, list):
-        return "".join(part["text"] for part in of_type(content, "text"))
-    return content or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in of_type(content or [], "text"))
 
 
 def _echo(parts: list[Json]) -> Json | None:

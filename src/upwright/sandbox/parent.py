@@ -64,7 +64,7 @@ def _furnish(files: dict[str, str]) -> None:
 
 
 def _fork() -> int:
-    """`os.fork` also repairs what other threads held. There are none, and that has its cost."""
+    """`os.fork` would also repair what other threads held, at a tenth more. There are none."""
     if (pid := int(_plain_fork())) < 0:
         raise OSError(ctypes.get_errno(), "cannot fork")
     return pid
