@@ -29,7 +29,7 @@ class Fail:
 
 @dataclass
 class Raw:
-    body: dict
+    body: object
 
 
 class Trickle:
@@ -95,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send(200, {}, {})
 
     def send(self, status, content, headers):
-        data = json.dumps(content).encode()
+        data = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
         usual = {"Content-Type": "application/json", "Content-Length": len(data)}
         for name, value in {**usual, **headers}.items():

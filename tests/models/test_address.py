@@ -93,7 +93,7 @@ def test_an_address_may_hold_a_password(server):
 
 @pytest.mark.parametrize("url", ["localhost:8000/v1", "http://", "ftp://me:pw@h", "http://h:port"])
 def test_what_is_no_address_is_refused(url):
-    with pytest.raises(BadInput, match="starts with http://") as refused:
+    with pytest.raises(BadInput, match="is not of the form http") as refused:
         ask(url=url)
     assert "pw" not in str(refused.value)
 
@@ -105,6 +105,37 @@ def test_a_key_that_was_pasted_badly_is_refused_and_not_shown(server, monkeypatc
     with pytest.raises(BadInput, match=r"The key for 127\.0\.0\.1 has a character") as refused:
         ask(kind)
     assert KEY not in str(refused.value) and not server.requests
+
+
+@both
+def test_a_wrong_path_is_named(server, kind):
+    server.plays(Fail(404))
+    with pytest.raises(Broken, match=f"404 at {server.url}/typo/"):
+        ask(kind, f"{server.url}/typo")
+
+
+@both
+@pytest.mark.parametrize(
+    "body", [{"error": {"message": "Sign in"}}, b"<html><style></style><title>Sign in</title>"]
+)
+def test_a_complaint_with_the_status_of_a_success_is_shown(server, kind, body):
+    server.plays(Raw(body))
+    with pytest.raises(Unverified, match="Sign in") as outage:
+        ask(kind)
+    assert "style" not in str(outage.value)
+
+
+@both
+@pytest.mark.parametrize("usage", [{}, {"usage": None}, {"usage": {"input_tokens": None}}])
+def test_a_reply_without_usage_is_taken_and_is_not_free(server, kind, usage):
+    text = "twelve bytes"
+    said = {
+        "choices": [{"message": {"content": text}}],
+        "content": [{"type": "text", "text": text}],
+    }
+    server.plays(Raw({**said, **usage}))
+    reply = ask(kind)
+    assert (reply.text, reply.output_tokens) == (text, 4) and reply.input_tokens > 10
 
 
 @both

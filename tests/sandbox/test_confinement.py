@@ -54,10 +54,11 @@ def has_ended(pid):
 
 def test_ordinary_work_is_possible(runner):
     body = """
-        import asyncio, numpy, shutil, tempfile, helper
+        import asyncio, numpy, shutil, tempfile, zoneinfo, helper
         with tempfile.NamedTemporaryFile() as file:
             shutil.copy2("helper.py", file.name)
         asyncio.run(asyncio.sleep(0))
+        zoneinfo.ZoneInfo("UTC")
         child = subprocess.check_output([sys.executable, "-c", "print(6 * 7)"], text=True)
         return f"{child.strip()} {numpy.arange(3).sum()} {helper.X} {ctx.chat(task.input).text}"
     """

@@ -7,6 +7,7 @@ import asyncio
 import atexit
 import json
 import os
+import re
 import socket
 import sys
 import threading
@@ -25,6 +26,7 @@ from upwright.core.chat import Json
 from upwright.core.errors import BadInput
 
 _QUIET_SECONDS = 60
+_TITLE = re.compile(r"<title>([^<]{1,200})</title>", re.IGNORECASE)
 
 
 class Unanswered(Exception):
@@ -36,12 +38,10 @@ class Rejected(Exception):
 
     def __init__(self, response: aiohttp.ClientResponse, content: bytes) -> None:
         self.status, self.headers = response.status, response.headers
-        said = content.decode(errors="replace")
-        with suppress(ValueError):
-            said = str(json.loads(said))  # without JSON's escapes
-        if moved := self.headers.get("location"):
-            said = f"it has moved to {moved}"
-        super().__init__(f"Error code: {self.status} - {said}")
+        moved = self.headers.get("location")
+        said = f"it has moved to {moved}" if moved else _gist(content)
+        where = f" at {response.url.with_user(None).with_query(None)}" * (self.status in (404, 405))
+        super().__init__(f"Error code: {self.status}{where} - {said}")
 
 
 class Address:
@@ -50,7 +50,9 @@ class Address:
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
         self.url = _parsed(url, "The model's address")
         self._headers = {"content-type": "application/json", "user-agent": "upwright"}
-        self._headers.update((name.lower(), value) for name, value in headers.items() if value)
+        self._headers.update(
+            (name.lower(), value.strip()) for name, value in headers.items() if value
+        )
         for name, value in self._headers.items():
             if not (f"{name}{value}".isascii() and f"{name}{value}".isprintable()):
                 what = "The key" if name == "authorization" else f"The header {name!r}"
@@ -71,13 +73,15 @@ class Address:
         try:
             response, content = asyncio.run_coroutine_threadsafe(sending, loop).result()
         except aiohttp.ClientError as error:
-            raise Unanswered(f"no reply from {url.host_port_subcomponent}: {error}") from None
+            by = f", through the proxy {self._proxy.host_port_subcomponent}" if self._proxy else ""
+            why = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
+            raise Unanswered(f"no reply from {url.host_port_subcomponent}{by}: {why}") from None
         if response.status >= 300:
             raise Rejected(response, content)
         try:
             return json.loads(content)
         except ValueError, RecursionError:
-            raise Unanswered(f"the reply is not JSON: {content.decode(errors='replace')}") from None
+            raise Unanswered(f"the reply is not JSON: {_gist(content)}") from None
 
     async def _send(
         self, session: aiohttp.ClientSession, url: URL, data: bytes
@@ -99,6 +103,14 @@ def custom_headers(variable: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in lines}
 
 
+def _gist(content: bytes) -> str:
+    """JSON without its escapes, or a page's title."""
+    text = content.decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        return str(json.loads(text))
+    return title[1] if (title := _TITLE.search(text)) else text
+
+
 @cache
 def _joined(base: URL, path: str) -> URL:
     return base.joinpath(path).with_query(base.query)
@@ -111,7 +123,7 @@ def _parsed(text: str, what: str) -> URL:
         if url.scheme in ("http", "https") and url.host:
             return url
     shown = text.rpartition("@")[2]
-    raise BadInput(f"{what}, {shown!r}, must be a URL that starts with http:// or https://.")
+    raise BadInput(f"{what}, {shown!r}, is not of the form http(s)://HOST:PORT/PATH.")
 
 
 def _proxy_for(url: URL) -> URL | None:

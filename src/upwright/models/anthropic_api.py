@@ -11,7 +11,7 @@ from upwright.core.errors import BadInput
 from upwright.core.identity import digest
 from upwright.models import constraints
 from upwright.models.address import Address, custom_headers
-from upwright.models.hosted import HostedEndpoint, counted, of_type
+from upwright.models.hosted import HostedEndpoint, counted, guessed, of_type
 from upwright.models.settings import ModelSettings
 
 _VERSION = "2026-10-21"
@@ -45,7 +45,7 @@ class AnthropicEndpoint(HostedEndpoint):
         return {**body, "messages": list(_messages(request, _opening(body)))}
 
     def _reply(self, answer: Json, body: Json) -> Reply:
-        ending, usage = answer.get("stop_reason"), answer["usage"]
+        ending, usage = answer.get("stop_reason"), answer.get("usage")
         # The API says to discard such a reply. An empty one is paid for, and asked again.
         blocks = [] if ending == "schema_enforcement_failed" else answer["content"]
         read = counted(usage, "cache_read_input_tokens")
@@ -56,16 +56,17 @@ class AnthropicEndpoint(HostedEndpoint):
             # What there is of its arguments is valid JSON, and would pass for the whole.
             last = calls.pop()
             calls.append(ToolCall(last.id, last.name, {"invalid": json.dumps(last.arguments)}))
+        text = "".join(block["text"] for block in of_type(blocks, "text"))
         return Reply(
-            text="".join(block["text"] for block in of_type(blocks, "text")),
+            text=text,
             tool_calls=tuple(calls),
             reasoning="".join(block["thinking"] for block in of_type(blocks, "thinking")),
             cut_off=cut_off,
             declined=ending == "refusal",
-            input_tokens=int(usage["input_tokens"]) + read + written,
+            input_tokens=counted(usage, "input_tokens") + read + written or guessed(body),
             cached_tokens=read,
             cache_write_tokens=written,
-            output_tokens=int(usage["output_tokens"]),
+            output_tokens=counted(usage, "output_tokens") or guessed(text),
             echo=_echo(blocks, body) if calls else None,
         )
 

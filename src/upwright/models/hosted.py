@@ -1,5 +1,6 @@
 """What the hosted APIs have in common: one try at a request, and what its errors mean."""
 
+import json
 import re
 import time
 from abc import ABC, abstractmethod
@@ -78,7 +79,10 @@ class HostedEndpoint(ABC):
         deadline = min(self._settings.deadline_seconds, request.seconds_left())
         sent = _merged({"model": self._model, **body}, self._settings.extra)
         try:
-            return self._reply(self._address.post(self.PATH, sent, deadline), sent)
+            answer = self._address.post(self.PATH, sent, deadline)
+            if complaint := answer.get("error"):
+                raise Outage(self._describe(complaint))
+            return self._reply(answer, sent)
         except TimeoutError:
             message = f"{self._model} gave no whole reply within {deadline:g} s"
             raise Outage(message, timed_out=True) from None
@@ -132,6 +136,11 @@ class HostedEndpoint(ABC):
 def counted(usage: Json | None, name: str) -> int:
     """A count of tokens. Servers leave out what they do not count, or send null."""
     return int((usage or {}).get(name) or 0)
+
+
+def guessed(content: str | Json) -> int:
+    """Its tokens. A server that reports none must not be free, or a dollar cap would never bind."""
+    return len(content if isinstance(content, str) else json.dumps(content)) // 3
 
 
 def of_type(parts: Iterable[Json], kind: str) -> list[Json]:

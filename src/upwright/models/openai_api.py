@@ -8,7 +8,7 @@ from upwright.core.chat import Json, Reply, Request
 from upwright.core.errors import BadInput, Broken, Refused
 from upwright.models import constraints
 from upwright.models.address import Address, custom_headers
-from upwright.models.hosted import HostedEndpoint, Outage, counted, of_type
+from upwright.models.hosted import HostedEndpoint, Outage, counted, guessed, of_type
 from upwright.models.replies import tool_call
 from upwright.models.responses_api import ResponsesEndpoint
 from upwright.models.settings import ModelSettings
@@ -68,9 +68,8 @@ class OpenAIEndpoint(HostedEndpoint):
         text, calls = _text(said.get("content")), said.get("tool_calls") or []
         thought = said.get("reasoning_content") or said.get("reasoning")
         details = usage.get("prompt_tokens_details")
-        # A server that reports no usage must not be free, or a dollar cap would never bind.
-        read = counted(usage, "prompt_tokens") or len(json.dumps(body)) // 3
-        written = counted(usage, "completion_tokens") or len(text) // 3
+        read = counted(usage, "prompt_tokens") or guessed(body)
+        written = counted(usage, "completion_tokens") or guessed(text)
         return Reply(
             text=text or _text(said.get("refusal")),
             tool_calls=tuple(

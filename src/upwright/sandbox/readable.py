@@ -1,5 +1,6 @@
 """The only paths that confined code may read: Python, its packages and the system's programs."""
 
+import os
 import site
 import sys
 import sysconfig
@@ -23,6 +24,7 @@ def readable_paths() -> list[Path]:
         *map(Path, _SYSTEM),
         *(prefix / name for prefix in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg")),
         *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
+        *map(Path, filter(None, (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep))),
         *([Path(site.getusersitepackages())] if site.ENABLE_USER_SITE else []),
     ]
     return sorted({path.resolve() for path in paths if path.exists()})
