@@ -81,6 +81,11 @@ def test_libraries_that_it_names_are_loaded_ahead_unless_it_has_its_own(runner):
     assert (attempt.output, attempt.error) == ("['csv', 'decimal'] 1", "")
 
 
+def test_messages_larger_than_any_buffer_pass_whole_in_both_directions(runner):
+    body = "text = 'ab\u00e9' * 100_000; return str(ctx.chat(text).text == text)"
+    assert run(runner, body).output == "True"
+
+
 def test_a_forked_harness_has_working_threads_pools_and_randomness(runner):
     harness = (
         "import concurrent.futures, logging, os, random, threading, uuid\n"
@@ -201,7 +206,7 @@ def test_children_end_with_the_rollout_and_cannot_detach(runner):
         ("return None", "exception", "must return text"),
         ("return 1 / 0", "exception", "harness.py line 3, in solve"),
         ("ctx.chat('x', temprature=1)", "exception", "temprature"),
-        ("ctx._host._channel.sendall(b'nonsense\\n'); time.sleep(9)", "exception", "channel"),
+        ("os.write(ctx._host._channel, b'nonsense\\n'); time.sleep(9)", "exception", "channel"),
     ],
 )
 def test_its_own_faults_end_it_with_their_kind(runner, body, failure, words):

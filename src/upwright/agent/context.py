@@ -1,11 +1,13 @@
 """`task` and `ctx` as a harness sees them. This file runs inside the sandbox."""
 
 import json
-import socket
+import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
+
+_decode = json.JSONDecoder().raw_decode
 
 
 class Record(dict[str, Any]):
@@ -27,20 +29,27 @@ class ChatError(Exception):
 
 
 class Host:
-    """The channel out of the sandbox."""
+    """The channel out of the sandbox. A file or socket object would add to each rollout's cost."""
 
-    def __init__(self, channel: socket.socket) -> None:
+    def __init__(self, channel: int) -> None:
         self._channel = channel
-        self._lines = open(channel.fileno(), "rb", 2**15, closefd=False)  # noqa: SIM115
+        self._unread = b""
         self._lock = threading.Lock()
 
     def receive(self) -> Any:
-        return json.loads(self._lines.readline())
+        parts = [self._unread]
+        while b"\n" not in parts[-1]:
+            if not (part := os.read(self._channel, 2**16)):
+                raise EOFError("the host has hung up")
+            parts.append(part)
+        line, _, self._unread = b"".join(parts).partition(b"\n")
+        return _decode(line.decode())[0]
 
     def call(self, name: str, /, **arguments: Any) -> Any:
-        line = json.dumps({"call": name, **arguments}).encode() + b"\n"
+        unsent = json.dumps({"call": name, **arguments}).encode() + b"\n"
         with self._lock:
-            self._channel.sendall(line)
+            while unsent:
+                unsent = unsent[os.write(self._channel, unsent) :]
             response = self.receive()
         if "error" in response:
             raise ChatError(response["error"], response["failure"])

@@ -26,7 +26,7 @@ _IMPORTS = re.compile(r"^[ \t]*(?:import[ \t]+([\w., \t]+)|from[ \t]+(\w+))", re
 _LOADED_AHEAD = {"numpy", *sys.stdlib_module_names} - {"antigravity", "this"}
 
 
-def prepare() -> Callable[[socket.socket], None]:
+def prepare() -> Callable[[int], None]:
     """Runs once, before the forks. It must run nothing from the agent's folder."""
     home = f"{Path.cwd()}/"
     _ready_imports(home)
@@ -80,8 +80,12 @@ def _rehearse(home: str, coverage: _Coverage) -> None:
         host, channel = socket.socketpair()
         with host, channel:
             host.sendall("".join(f"{json.dumps(line)}\n" for line in lines).encode())
-            _serve(home, coverage, lambda: lambda task, ctx: ctx.chat(task.input).text, channel)
+            _serve(home, coverage, lambda: _understudy, channel.fileno())
     coverage.is_on = False
+
+
+def _understudy(task: Record, ctx: Context) -> object:
+    return ctx.chat(task.input).text
 
 
 class _Coverage:
@@ -105,9 +109,7 @@ class _Coverage:
         return sys.monitoring.DISABLE
 
 
-def _serve(
-    home: str, coverage: _Coverage, load: Callable[[], object], channel: socket.socket
-) -> None:
+def _serve(home: str, coverage: _Coverage, load: Callable[[], object], channel: int) -> None:
     host = Host(channel)
     job = host.receive()
     random.seed(int.from_bytes(job["seed"].encode()))

@@ -3,6 +3,9 @@
 This file runs inside the sandbox. The parent runs none of those files, and sees no job. It is
 asked and answers as the fork server is, and also says whether the child left any trace. If so,
 the host has the fork server end it all.
+
+After a fork, each page that either process writes to is copied, and running a Python function writes
+to several. That is most of a rollout's cost, so both keep to plain system calls.
 """
 
 import ctypes
@@ -41,10 +44,10 @@ def main(control: socket.socket) -> None:
     )
     gc.freeze()
     control.sendall(b"{}\n")
-    while descriptors := socket.recv_fds(control, 1, 3)[1]:
-        channel, output, line = descriptors
+    while descriptors := control.recvmsg(1, socket.CMSG_SPACE(3 * 4))[1]:
+        channel, output, line = memoryview(descriptors[0][2]).cast("i")
         if not (pid := _fork()):
-            control.close()
+            os.close(control.fileno())
             os.close(line)
             _become_child(program, channel, output)
         os.close(channel)
@@ -70,7 +73,7 @@ def _fork() -> int:
     return pid
 
 
-def _become_child(program: Callable[[socket.socket], None], channel: int, output: int) -> NoReturn:
+def _become_child(program: Callable[[int], None], channel: int, output: int) -> NoReturn:
     try:
         if _prctl:
             _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -78,9 +81,8 @@ def _become_child(program: Callable[[socket.socket], None], channel: int, output
         os.dup2(output, 2)
         os.close(output)
         os.set_inheritable(channel, False)
-        host = socket.socket(fileno=channel)
-        host.sendall(CONFINED)
-        program(host)
+        os.write(channel, CONFINED)
+        program(channel)
     except BaseException as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
     finally:

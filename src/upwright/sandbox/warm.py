@@ -29,7 +29,7 @@ class _Parent:
 
 
 class WarmSandbox:
-    """Each parent calls `program`, a `module:function`. What that returns serves one channel."""
+    """Each parent calls `program`, a `module:function`. Its result serves one descriptor."""
 
     def __init__(self, program: str, limits: Limits, hidden: Iterable[Path] = ()) -> None:
         preload = Preload(modules=[program.partition(":")[0]])
