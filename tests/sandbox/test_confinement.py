@@ -1,11 +1,13 @@
 """Harnesses in the real sandbox."""
 
+import itertools
 import os
 import socket
 import stat
 import sys
 import textwrap
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -285,6 +287,28 @@ def test_nothing_passes_to_the_next_rollout_of_the_same_code(runner, leave):
     first = run(runner, body, **{"note.txt": "clean"})
     second = run(runner, body, Wait(), **{"note.txt": "clean"})
     assert (second.output, second.error) == (first.output, first.error)
+
+
+@pytest.mark.parametrize("leave", ["pass", "open('note', 'w')", "os.kill(os.getppid(), 9)"])
+def test_many_rollouts_at_once_each_start_clean(runner, leave):
+    body = f"""
+        found = os.listdir()
+        if ctx.chat('').text:
+            {leave}
+        return repr(found)
+    """
+
+    class Sometimes:
+        turns = itertools.count()
+
+        def complete(self, request):
+            time.sleep(0.05)
+            return Reply("leave" * (next(self.turns) % 5 == 0))
+
+    with ThreadPoolExecutor(20) as pool:
+        attempts = list(pool.map(lambda _: run(runner, body, Sometimes()), range(100)))
+    answers = [it.output for it in attempts if not it.failure]
+    assert set(answers) == {"['harness.py']"} and len(answers) >= (80 if "kill" in leave else 100)
 
 
 def test_a_harness_cannot_write_to_its_parent(runner):

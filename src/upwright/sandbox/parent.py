@@ -4,7 +4,7 @@ This file runs inside the sandbox. The parent runs none of those files, and sees
 asked and answers as the fork server is, and also says whether the child left any trace. If so,
 the host has the fork server end it all.
 
-After a fork, each page that either process writes to is copied, and running a Python function writes
+After a fork, each page that either process writes to is copied, and each Python function writes
 to several. That is most of a rollout's cost, so both keep to plain system calls.
 """
 
