@@ -134,7 +134,7 @@ def broker_alone(times: int) -> tuple[float, float]:
     return (more_wall - wall) / times, (more_cpu - cpu) / times
 
 
-def spread(figures: Iterable[float], form: str = ".0%") -> str:
+def median_and_range(figures: Iterable[float], form: str = ".0%") -> str:
     ranked = sorted(figures)
     return f"{median(ranked):{form}} ({ranked[0]:{form}} to {ranked[-1]:{form}})"
 
@@ -147,12 +147,18 @@ def rows(seconds: float, tasks: int, workers: int, runs: int) -> Iterator[tuple[
         took = [evaluate(seconds, tasks // calls, calls, workers) for _ in range(runs)]
         made = tasks // calls * calls
         cpu, label = [(it.cpu - start.cpu) / made for it in took], f"Calls in a rollout: {calls}"
-        yield f"{label}. Share of the ideal", spread(made / it.calling / ideal for it in took)
-        yield "… with the command's start and end", spread(made / it.whole / ideal for it in took)
-        yield "… CPU time for each call, ms", spread((1000 * it for it in cpu), ".1f")
+        yield (
+            f"{label}. Share of the ideal",
+            median_and_range(made / it.calling / ideal for it in took),
+        )
+        yield (
+            "… with the command's start and end",
+            median_and_range(made / it.whole / ideal for it in took),
+        )
+        yield "… CPU time for each call, ms", median_and_range((1000 * it for it in cpu), ".1f")
         yield (
             f"… the share that {cores} cores allow",
-            spread(min(cores / it / ideal, 1) for it in cpu),
+            median_and_range(min(cores / it / ideal, 1) for it in cpu),
         )
     wall, cpu = broker_alone(times := 1000)
     yield "The broker, for each `ctx.chat`", f"{1000 * wall:.1f} ms"

@@ -11,7 +11,7 @@ from upwright.core.errors import BadInput
 from upwright.core.identity import digest
 from upwright.models import constraints
 from upwright.models.address import Address, custom_headers
-from upwright.models.hosted import HostedEndpoint, counted, guessed, of_type
+from upwright.models.hosted import HostedEndpoint, guessed, of_type, reported
 from upwright.models.settings import ModelSettings
 
 _VERSION = "2026-10-21"
@@ -48,8 +48,8 @@ class AnthropicEndpoint(HostedEndpoint):
         ending, usage = answer.get("stop_reason"), answer.get("usage")
         # The API says to discard such a reply. An empty one is paid for, and asked again.
         blocks = [] if ending == "schema_enforcement_failed" else answer["content"]
-        read = counted(usage, "cache_read_input_tokens")
-        written = counted(usage, "cache_creation_input_tokens")
+        read = reported(usage, "cache_read_input_tokens")
+        written = reported(usage, "cache_creation_input_tokens")
         cut_off = ending in ("max_tokens", "model_context_window_exceeded")
         calls = [ToolCall(it["id"], it["name"], it["input"]) for it in of_type(blocks, "tool_use")]
         if cut_off and calls and blocks[-1]["type"] == "tool_use":
@@ -63,10 +63,10 @@ class AnthropicEndpoint(HostedEndpoint):
             reasoning="".join(block["thinking"] for block in of_type(blocks, "thinking")),
             cut_off=cut_off,
             declined=ending == "refusal",
-            input_tokens=counted(usage, "input_tokens") + read + written or guessed(body),
+            input_tokens=reported(usage, "input_tokens") + read + written or guessed(body),
             cached_tokens=read,
             cache_write_tokens=written,
-            output_tokens=counted(usage, "output_tokens") or guessed(text),
+            output_tokens=reported(usage, "output_tokens") or guessed(text),
             echo=_echo(blocks, body) if calls else None,
         )
 

@@ -133,7 +133,7 @@ class HostedEndpoint(ABC):
         return Broken(message)
 
 
-def counted(usage: Json | None, name: str) -> int:
+def reported(usage: Json | None, name: str) -> int:
     """A count of tokens. Servers leave out what they do not count, or send null."""
     return int((usage or {}).get(name) or 0)
 

@@ -8,7 +8,7 @@ from upwright.core.chat import Json, Reply, Request
 from upwright.core.errors import BadInput, Broken, Refused
 from upwright.models import constraints
 from upwright.models.address import Address, custom_headers
-from upwright.models.hosted import HostedEndpoint, Outage, counted, guessed, of_type
+from upwright.models.hosted import HostedEndpoint, Outage, guessed, of_type, reported
 from upwright.models.replies import tool_call
 from upwright.models.responses_api import ResponsesEndpoint
 from upwright.models.settings import ModelSettings
@@ -68,8 +68,8 @@ class OpenAIEndpoint(HostedEndpoint):
         text, calls = _text(said.get("content")), said.get("tool_calls") or []
         thought = said.get("reasoning_content") or said.get("reasoning")
         details = usage.get("prompt_tokens_details")
-        read = counted(usage, "prompt_tokens") or guessed(body)
-        written = counted(usage, "completion_tokens") or guessed(text)
+        read = reported(usage, "prompt_tokens") or guessed(body)
+        written = reported(usage, "completion_tokens") or guessed(text)
         return Reply(
             text=text or _text(said.get("refusal")),
             tool_calls=tuple(
@@ -80,10 +80,10 @@ class OpenAIEndpoint(HostedEndpoint):
             cut_off=ending == "length",
             declined=ending == "content_filter" or bool(said.get("refusal")),
             input_tokens=read,
-            cached_tokens=counted(details, "cached_tokens"),
-            cache_write_tokens=counted(details, "cache_write_tokens"),
+            cached_tokens=reported(details, "cached_tokens"),
+            cache_write_tokens=reported(details, "cache_write_tokens"),
             # Some servers count reasoning in the total alone, and bill it all the same.
-            output_tokens=max(written, counted(usage, "total_tokens") - read),
+            output_tokens=max(written, reported(usage, "total_tokens") - read),
             echo=_echo([said, *calls]) if calls else None,
         )
 

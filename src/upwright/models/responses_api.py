@@ -7,7 +7,7 @@ from typing import Any
 from upwright.core.chat import Json, Reply, Request
 from upwright.models import constraints
 from upwright.models.address import Address
-from upwright.models.hosted import HostedEndpoint, Outage, counted, of_type
+from upwright.models.hosted import HostedEndpoint, Outage, of_type, reported
 from upwright.models.replies import tool_call
 from upwright.models.settings import ModelSettings
 
@@ -56,8 +56,8 @@ class ResponsesEndpoint(HostedEndpoint):
             cut_off=status == "incomplete" and not filtered,
             declined=filtered or bool(of_type(parts, "refusal")),
             input_tokens=int(usage["input_tokens"]),
-            cached_tokens=counted(details, "cached_tokens"),
-            cache_write_tokens=counted(details, "cache_write_tokens"),
+            cached_tokens=reported(details, "cached_tokens"),
+            cache_write_tokens=reported(details, "cache_write_tokens"),
             output_tokens=int(usage["output_tokens"]),
             echo={"items": items} if calls and thoughts else None,
         )

@@ -9,7 +9,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from upwright.core.errors import Unverified
 from upwright.core.text import one_line
@@ -28,6 +28,9 @@ START_SECONDS = 60
 
 class Confined:
     """It has a channel for messages, one for its output, and a line to its parent."""
+
+    ANSWER_SECONDS: ClassVar[float | None] = None
+    """How long its parent may take to say how it ended."""
 
     def __init__(self, limits: Limits) -> None:
         ours, self._theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
@@ -176,10 +179,10 @@ class Confined:
             self._ending = self._ask_to_end()
         return self._ending
 
-    def _ask_to_end(self, seconds: float | None = None) -> dict[str, Any]:
+    def _ask_to_end(self) -> dict[str, Any]:
         with suppress(OSError):
             self._line.shutdown(socket.SHUT_WR)
-            if _is_ready(self._line, select.POLLIN, seconds):
+            if _is_ready(self._line, select.POLLIN, self.ANSWER_SECONDS):
                 return dict(json.loads(self._line.recv(4096) or "{}"))
         return {}
 

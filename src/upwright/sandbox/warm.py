@@ -16,7 +16,6 @@ from upwright.sandbox.interface import Limits, Preload, Process, Reach
 IDLE_SECONDS = 1.0
 MOST_JOBS = 1000
 """For one parent, whose own processor time is limited too."""
-_ANSWER_SECONDS = 5
 _RETRIES = 2
 
 
@@ -100,12 +99,14 @@ class WarmSandbox:
 
 
 class _Child(Confined):
+    ANSWER_SECONDS = 5  # the child can stop its parent
+
     def __init__(self, limits: Limits, parent: _Parent, keep: Callable[[_Parent], bool]) -> None:
         super().__init__(limits)
         self._parent, self._keep = parent, keep
 
-    def _ask_to_end(self, seconds: float | None = None) -> dict[str, Any]:
-        ending = super()._ask_to_end(_ANSWER_SECONDS)  # the child can stop its parent
+    def _ask_to_end(self) -> dict[str, Any]:
+        ending = super()._ask_to_end()
         if ending.get("clean") and self._keep(self._parent):
             return ending
         # Only the fork server knows of a breach, and it ends whatever the child left running.

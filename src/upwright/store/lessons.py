@@ -39,9 +39,7 @@ class Lessons:
         return [lesson_from(json.loads(record)) for (record,) in rows]
 
     def add_race(self, lesson: Lesson, profile: str, decision: str) -> None:
-        self._db.query(
-            "INSERT OR REPLACE INTO lesson_races VALUES (?, ?, ?)", lesson.id, profile, decision
-        )
+        self._db.put("lesson_races", [(lesson.id, profile, decision)])
 
     def races(self, profile: str) -> dict[str, str]:
         """How each lesson's last race ended, by its id."""

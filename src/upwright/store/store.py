@@ -118,12 +118,7 @@ class Store:
         self._db.query("INSERT INTO attempts VALUES (?)", to_record(attempt))
 
     def add_certificate(self, identifier: str, run: Run, certificate: object) -> None:
-        self._db.query(
-            "INSERT OR REPLACE INTO certificates VALUES (?, ?, ?)",
-            identifier,
-            run.number,
-            to_record(certificate),
-        )
+        self._db.put("certificates", [(identifier, run.number, to_record(certificate))])
 
     def certificate(self, identifier: str) -> str | None:
         rows = self._db.query("SELECT record FROM certificates WHERE id = ?", identifier)
